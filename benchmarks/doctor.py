@@ -8,7 +8,7 @@ from measure import ROOT, compare, stack_python
 
 sys.path.insert(0, str(ROOT))
 
-from tests.weights.caffe.networks import chain
+from tests.deploy.caffe.networks import chain
 
 MMMIGRATE = [sys.executable, "-m", "mmmigrate"]
 LOG_LINE = (

@@ -13,7 +13,7 @@ import time
 import warnings
 from pathlib import Path
 
-from measure import ROOT, stack_python
+from measure import stack_python
 
 FAMILIES = ("faster_rcnn", "mask_rcnn", "cascade_rcnn", "htc", "retinanet", "ssd300", "fcos", "atss")
 ROUNDS = 9
@@ -55,7 +55,7 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         time_families(Path(sys.argv[1]))
     else:
-        environment = {**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
+        environment = {**os.environ, "OMP_NUM_THREADS": "1"}
         for major in (2, 3):
             with tempfile.TemporaryDirectory() as scratch:
                 command = [stack_python(major), "-W", "ignore", __file__, scratch]

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# Every process that a benchmark starts runs this checkout, and cannot reach the network.
+os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests/offline"), str(ROOT)])
 
 # An installed package has its bytecode, also where PYTHONDONTWRITEBYTECODE is set.
 compileall.compile_dir(ROOT / "mmmigrate", quiet=1)
@@ -34,11 +36,10 @@ def stack_python(major):
 
 def cost(command, cwd=None):
     """What one run of `command` takes. Exit 1 counts as done, as it does for mmmigrate."""
-    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         words = [str(word) for word in command]
-        process = subprocess.Popen(words, cwd=cwd, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        process = subprocess.Popen(words, cwd=cwd, stdout=subprocess.DEVNULL, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.WEXITSTATUS(status) if os.WIFEXITED(status) else -1

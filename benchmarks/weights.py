@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import ROOT, compare, stack_python
+from measure import compare, stack_python
 
 WRITE_LARGE = """
 import sys, torch
@@ -26,14 +26,14 @@ def time_hook(folder):
     import mmdet
     import torch
 
-    from mmmigrate.runtime.framework import installed_framework
-    from mmmigrate.runtime.models import build_model, config_class
+    from mmmigrate.runtime.adapters import adapter
+    from mmmigrate.runtime.models import build_model
 
     configs = Path(mmdet.__file__).parent / ".mim" / "configs"
     config = str(next(configs.glob("faster_rcnn/faster?rcnn_r50_fpn_1x_coco.py")))
-    model, file = build_model(config_class().fromfile(config)), os.path.join(folder, "fits.pth")
+    model, file = build_model(adapter().Config.fromfile(config)), os.path.join(folder, "fits.pth")
     torch.save(dict(meta=dict(mmdet_version=mmdet.__version__), state_dict=model.state_dict()), file)
-    checkpoints = installed_framework().checkpoints
+    checkpoints = adapter().checkpoints
 
     def attachments():
         return checkpoints.load_state_dict, vars(checkpoints.CheckpointLoader)["load_checkpoint"]
@@ -58,7 +58,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for major in (2, 3):
             command = [stack_python(major), "-W", "ignore", __file__, folder]
-            subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
+            subprocess.run(command, check=True)
         python, file = stack_python(3), os.path.join(folder, "large.pth")
         explain = [python, "-m", "mmmigrate", "weights", "explain"]
         for kind in ("zip", "legacy"):

@@ -9,16 +9,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mmmigrate.checkpoints.convert import convert_weights
-    from mmmigrate.checkpoints.explain import explain_weights
-    from mmmigrate.data.check import check_data
-    from mmmigrate.doctor.diagnose import diagnose_environment
-    from mmmigrate.findings import Finding, MigrateError
-    from mmmigrate.migrate.project import migrate_configs
-    from mmmigrate.migrate.single import migrate_config
-    from mmmigrate.rules.catalog import list_rules
-    from mmmigrate.runtime.verify import verify_config
-    from mmmigrate.weights.calibration import read_calibration
+    from mmmigrate.api.calibration import read_calibration as read_calibration
+    from mmmigrate.api.check_data import check_data as check_data
+    from mmmigrate.api.config import migrate_config as migrate_config
+    from mmmigrate.api.config import migrate_configs as migrate_configs
+    from mmmigrate.api.convert_weights import convert_weights as convert_weights
+    from mmmigrate.api.doctor import diagnose_environment as diagnose_environment
+    from mmmigrate.api.explain_weights import explain_weights as explain_weights
+    from mmmigrate.api.rules import list_rules as list_rules
+    from mmmigrate.api.verify import verify_config as verify_config
+    from mmmigrate.findings import Finding as Finding
+    from mmmigrate.findings import MigrateError as MigrateError
 
 __version__ = "1.0.0"
 
@@ -26,30 +27,17 @@ __version__ = "1.0.0"
 _HOMES = {
     "Finding": "findings",
     "MigrateError": "findings",
-    "check_data": "data.check",
-    "convert_weights": "checkpoints.convert",
-    "diagnose_environment": "doctor.diagnose",
-    "explain_weights": "checkpoints.explain",
-    "list_rules": "rules.catalog",
-    "migrate_config": "migrate.single",
-    "migrate_configs": "migrate.project",
-    "read_calibration": "weights.calibration",
-    "verify_config": "runtime.verify",
+    "check_data": "api.check_data",
+    "convert_weights": "api.convert_weights",
+    "diagnose_environment": "api.doctor",
+    "explain_weights": "api.explain_weights",
+    "list_rules": "api.rules",
+    "migrate_config": "api.config",
+    "migrate_configs": "api.config",
+    "read_calibration": "api.calibration",
+    "verify_config": "api.verify",
 }
-
-__all__ = [
-    "Finding",
-    "MigrateError",
-    "check_data",
-    "convert_weights",
-    "diagnose_environment",
-    "explain_weights",
-    "list_rules",
-    "migrate_config",
-    "migrate_configs",
-    "read_calibration",
-    "verify_config",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

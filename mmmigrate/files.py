@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import stat
-from typing import BinaryIO, Iterable, Iterator, Mapping
+from typing import BinaryIO, ContextManager, Iterable, Iterator, Mapping
 
 from mmmigrate.findings import TOO_LARGE, Code, MigrateError, PathLike
 
@@ -49,25 +49,58 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-@contextlib.contextmanager
-def atomic_output(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once the block has ended without an error."""
-    with _drafts() as drafts, _draft(path, drafts) as file:
-        yield file
-
-
-def write_files(contents: Mapping[str, bytes], journal: str | None = None) -> None:
-    """Write all the files, or none if one of them cannot be written.
+class Transaction:
+    """Files that take their places together, once the block has ended without an error.
 
     No system renames several files at once. While they are renamed, the file `journal` lists them, so
     that `finish_writing` can complete the work of a process that was killed.
     """
-    if journal:
-        _remove_stale_drafts({os.path.dirname(os.path.realpath(path)) for path in (journal, *contents)})
-    with _drafts(journal) as drafts:
+
+    def __init__(self, journal: str | None = None) -> None:
+        self._journal = journal
+        self._drafts: dict[str, str] = {}
+
+    def __enter__(self) -> Transaction:
+        return self
+
+    def open(self, path: PathLike) -> ContextManager[BinaryIO]:
+        return _draft(path, self._drafts)
+
+    def write(self, path: PathLike, content: bytes) -> None:
+        with self.open(path) as file:
+            file.write(content)
+
+    def __exit__(self, error: object, *_: object) -> None:
+        try:
+            if error is None:
+                self._commit()
+        finally:
+            for draft in () if self._journal and os.path.exists(self._journal) else self._drafts:
+                with contextlib.suppress(OSError):
+                    os.unlink(draft)
+
+    def _commit(self) -> None:
+        if self._journal is None:
+            for draft, target in self._drafts.items():
+                _replace(draft, target)
+            return
+        folder = os.path.realpath(os.path.dirname(self._journal))
+        _remove_stale_drafts({folder, *map(os.path.dirname, self._drafts)})
+        names = "\0".join(os.path.relpath(draft, folder) for draft in self._drafts)
+        write_files({self._journal: os.fsencode(names)})
+        finish_writing(self._journal)
+
+
+@contextlib.contextmanager
+def atomic_output(path: PathLike) -> Iterator[BinaryIO]:
+    with Transaction() as transaction, transaction.open(path) as file:
+        yield file
+
+
+def write_files(contents: Mapping[str, bytes], journal: str | None = None) -> None:
+    with Transaction(journal) as transaction:
         for path, content in contents.items():
-            with _draft(path, drafts) as file:
-                file.write(content)
+            transaction.write(path, content)
 
 
 def _remove_stale_drafts(folders: Iterable[str]) -> None:
@@ -90,26 +123,6 @@ def finish_writing(journal: str) -> None:
             _replace(draft, os.path.join(os.path.dirname(draft), match[1]))
     with contextlib.suppress(OSError):
         os.unlink(journal)
-
-
-@contextlib.contextmanager
-def _drafts(journal: str | None = None) -> Iterator[dict[str, str]]:
-    """Collects draft -> target, and renames the drafts once all are complete."""
-    drafts: dict[str, str] = {}
-    try:
-        yield drafts
-        if journal:
-            folder = os.path.realpath(os.path.dirname(journal))
-            with atomic_output(journal) as file:
-                file.write(os.fsencode("\0".join(os.path.relpath(draft, folder) for draft in drafts)))
-            finish_writing(journal)
-        else:
-            for draft, target in drafts.items():
-                _replace(draft, target)
-    finally:
-        for draft in () if journal and os.path.exists(journal) else drafts:
-            with contextlib.suppress(OSError):
-                os.unlink(draft)
 
 
 def _replace(draft: str, target: str) -> None:

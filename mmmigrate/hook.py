@@ -6,8 +6,8 @@ mmmigrate_hook = dict(strict=True)  # optional; the arguments of `configure`
 
 from __future__ import annotations
 
-from mmmigrate.runtime.hook_options import configure
-from mmmigrate.runtime.patches import install as _install
+from mmmigrate.runtime.hook.options import configure
+from mmmigrate.runtime.hook.patches import install as _install
 
 __all__ = ["configure"]
 

@@ -1,4 +1,4 @@
-"""Prints the table of docs/same-detections.md. Run it in the mmdet 2.28 stack, from the repository's root:
+"""Prints the table of docs/figures.md. Run it in the mmdet 2.28 stack, from the repository's root:
 
 python -m scripts.compare_geometries
 """

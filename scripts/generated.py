@@ -21,7 +21,7 @@ sys.path.insert(0, str(ROOT))
 from mmmigrate import list_rules, migrate_config  # noqa: E402
 
 FIXTURES = ROOT / "configs_fixtures"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OPTIONS = re.compile(r"# mmmigrate config (.*)\n")
 CONSOLE = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -95,7 +95,11 @@ def with_real_output(page):
 
         def run(match):
             script = f'mmmigrate() {{ {shlex.quote(sys.executable)} -m mmmigrate "$@"; }}\n{match[1]}'
-            environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8"}
+            environment = {
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join([str(ROOT / "tests/offline"), str(ROOT)]),
+                "PYTHONIOENCODING": "utf-8",
+            }
             output = subprocess.run(
                 ["bash", "-c", script],
                 cwd=folder,

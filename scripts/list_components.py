@@ -1,4 +1,4 @@
-"""Write mmmigrate/rules/stock_v2.json or stock_v3.json from the mmdet that this Python has installed.
+"""Write mmmigrate/knowledge/stock_v2.json or stock_v3.json from the mmdet that this Python has installed.
 
 The table holds every type that a config can name, with the arguments that it takes and needs.
 Run it with the Python of each real stack.
@@ -162,7 +162,8 @@ def table_text():
 if __name__ == "__main__":
     text = table_text()
     path = (
-        Path(__file__).resolve().parent.parent / f"mmmigrate/rules/stock_v{json.loads(text)['mmdet'][0]}.json"
+        Path(__file__).resolve().parent.parent
+        / f"mmmigrate/knowledge/stock_v{json.loads(text)['mmdet'][0]}.json"
     )
     path.write_text(text, encoding="utf-8")
     print(path)

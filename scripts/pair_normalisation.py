@@ -20,7 +20,7 @@ from typing import NamedTuple
 from mmdet import registry
 from mmdet.utils import register_all_modules
 
-from mmmigrate.rules.settings import V3_ONLY_SETTINGS
+from mmmigrate.knowledge.settings import V3_ONLY_SETTINGS
 
 register_all_modules()
 

@@ -1,6 +1,7 @@
 import importlib.metadata
 import json
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 os.environ["MMMIGRATE_DEBUG"] = "1"
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+OFFLINE = ROOT / "tests/offline"
+runpy.run_path(str(OFFLINE / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(OFFLINE), str(ROOT), os.getenv("PYTHONPATH")]))
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:
-    from mmmigrate.weights.calibration import read_calibration
+    from mmmigrate.api.calibration import read_calibration
 
     options = {name: getattr(arguments, name) for name in ("against", "rename", "output", "ranges")}
     read = read_calibration(arguments.cache, **options)

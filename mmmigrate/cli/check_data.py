@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
-    from mmmigrate.data.check import check_data
-    from mmmigrate.source.options import parse_options
+    from mmmigrate.api.check_data import check_data
+    from mmmigrate.source.read.options import parse_options
 
     options = parse_options(arguments.cfg_options)
     with progress_bar() as progress:

@@ -7,13 +7,12 @@ import gc
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import Any, Sequence
 
+from mmmigrate.api.config import migrate_config, migrate_configs
 from mmmigrate.cli.outcome import Outcome, progress_bar
+from mmmigrate.config.single import MigratedConfig
 from mmmigrate.findings import BAD_OPTION, Code, Finding, has_errors
-
-if TYPE_CHECKING:
-    from mmmigrate.migrate.single import MigratedConfig
 
 OTHER_MMDET = Code("other-mmdet", "The installed mmdet is not the default target.")
 
@@ -71,17 +70,17 @@ def run(arguments: argparse.Namespace) -> Outcome:
             raise BAD_OPTION.refusal(
                 "several configs cannot go into one file", fix="give -o DIR or --in-place"
             )
-        from mmmigrate.migrate.single import migrate_config
-
         result = migrate_config(paths[0], **options)
         text = _summary([result], options["to"], output) if output else result.text
         data = {"files": [_entry(result, None if output else result.text)]}
         return Outcome([*result.findings, *notes], text, data, is_file_content=not output)
-    from mmmigrate.migrate.project import migrate_configs
+    return _run_on_folders(arguments, options, notes)
 
+
+def _run_on_folders(arguments: argparse.Namespace, options: dict[str, Any], notes: list[Finding]) -> Outcome:
     with progress_bar() as progress:
         project = migrate_configs(
-            paths, in_place=arguments.in_place, check=arguments.check, progress=progress, **options
+            arguments.paths, in_place=arguments.in_place, check=arguments.check, progress=progress, **options
         )
     results, findings = project.configs, [*project.findings, *notes]
     data = {"files": [_entry(result, result.text if arguments.diff else None) for result in results]}
@@ -90,7 +89,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.check:
         work = [f"{result.path} needs migrating to {options['to']}" for result in results if result.changed]
         return Outcome(findings, "\n".join(work or ["Nothing to migrate."]), data, needs_person=bool(work))
-    return Outcome(findings, _summary(results, options["to"], output), data)
+    return Outcome(findings, _summary(results, options["to"], arguments.output), data)
 
 
 def _entry(result: MigratedConfig, text: str | None) -> dict[str, Any]:

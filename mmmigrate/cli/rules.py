@@ -8,8 +8,8 @@ import textwrap
 from dataclasses import asdict
 from pathlib import Path
 
+from mmmigrate.api.rules import list_rules
 from mmmigrate.cli.outcome import Outcome
-from mmmigrate.rules.catalog import list_rules
 from mmmigrate.rules.run import require_rules
 
 # Generated from configs_fixtures/rules, which an installed package does not have.

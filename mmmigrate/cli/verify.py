@@ -8,10 +8,11 @@ import pkgutil
 from dataclasses import asdict
 from typing import Any, Iterator
 
+from mmmigrate.api.verify import verify_config
 from mmmigrate.cli.outcome import Outcome, progress_bar
 from mmmigrate.findings import BAD_OPTION, has_errors
-from mmmigrate.runtime.verify.compare import Tolerance, total
-from mmmigrate.runtime.verify.run import Verification, verify_config
+from mmmigrate.verify.compare import Tolerance, total
+from mmmigrate.verify.run import Verification
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.recorder == (arguments.config is not None):
         raise BAD_OPTION.refusal("give either a config or --recorder", fix="see `mmmigrate verify --help`")
     if arguments.recorder:
-        script = (pkgutil.get_data("mmmigrate.runtime.verify", "record_detections.py") or b"").decode()
+        script = (pkgutil.get_data("mmmigrate.verify", "record_detections.py") or b"").decode()
         return Outcome(text=script, data={"script": script}, is_file_content=True)
     names = ("expect", "images", "train_steps", "draw", "tolerance", "config_weights", "source", "device")
     options = {name: getattr(arguments, name) for name in names}

@@ -8,8 +8,8 @@ import sys
 from dataclasses import asdict
 from typing import Any
 
-from mmmigrate.checkpoints.convert import convert_weights
-from mmmigrate.checkpoints.explain import explain_weights
+from mmmigrate.api.convert_weights import convert_weights
+from mmmigrate.api.explain_weights import explain_weights
 from mmmigrate.cli import calibration
 from mmmigrate.cli.outcome import Outcome
 from mmmigrate.weights.report import WeightsReport

@@ -1,1 +1,1 @@
-"""What mmdet will do with a config's data: dataset specs, readers of each format, and checks."""
+"""What mmdet will do with a config's data, and how to mend it."""

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import reprlib
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Iterable, NamedTuple, Sequence, Tuple
+from typing import Any, Iterable, NamedTuple, Sequence, Tuple
 
 from mmmigrate.findings import Code, Finding, Place, Severity, Where
-
-if TYPE_CHECKING:
-    from mmmigrate.data.contents import Image
 
 Corners = Tuple[float, float, float, float]
 EXAMPLES = 3
@@ -33,6 +30,27 @@ class Fault(NamedTuple):
     fix: str | None
     unit: str = ""
     at: Where = None
+
+
+class Image:
+    __slots__ = ("box", "categories", "height", "id", "ignored", "kept", "name", "rle", "seg_name", "width")
+
+    def __init__(self, id: Any, name: str, width: Any, height: Any) -> None:
+        self.id = id
+        self.name = name
+        """The path below the dataset's prefix."""
+        self.seg_name: str | None = None
+        self.width = width
+        self.height = height
+        self.kept = True
+        self.box: Sequence[float] | None = None
+        """One of the boxes that are used, as x, y, width and height."""
+        self.ignored: Corners | None = None
+        """One of the boxes that are crowds, difficult or ignored."""
+        self.rle = False
+        """It has a mask of a fixed size."""
+        self.categories: frozenset[Any] = frozenset()
+        """What `ClassBalancedDataset` sees in it."""
 
 
 class Example(NamedTuple):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from mmmigrate.data.kinds import type_of
-from mmmigrate.source.tree import Opaque, Table, as_list, walk
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, type_of, walk
 
 _STOCK_LOADERS = ("LoadImageFromFile", "LoadAnnotations", "LoadProposals")
 
@@ -24,15 +23,15 @@ class Loading:
     semantic: bool = False
 
 
-def read_loading(table: Table, trains: bool) -> Loading:
-    if "pipeline" not in table:  # 0.6 has these switches on the dataset.
-        masks = trains and bool(table.get("with_mask", "img_scale" in table))
-        return Loading(boxes=trains, masks=masks, semantic=trains and bool(table.get("with_semantic_seg")))
-    if any(isinstance(step, Opaque) for step in as_list(table["pipeline"])):
+def read_loading(cfg: ConfigDict, trains: bool) -> Loading:
+    if "pipeline" not in cfg:  # 0.6 has these switches on the dataset.
+        masks = trains and bool(cfg.get("with_mask", "img_scale" in cfg))
+        return Loading(boxes=trains, masks=masks, semantic=trains and bool(cfg.get("with_semantic_seg")))
+    if any(isinstance(step, Opaque) for step in as_list(cfg["pipeline"])):
         return Loading(boxes=trains)
-    steps = {type_of(step): step for step in walk(table["pipeline"])}
-    image, annotations = steps.get("LoadImageFromFile"), steps.get("LoadAnnotations", Table())
-    colour = (image or Table()).get("color_type", "color")
+    steps = {type_of(step): step for step in walk(cfg["pipeline"])}
+    image, annotations = steps.get("LoadImageFromFile"), steps.get("LoadAnnotations", ConfigDict())
+    colour = (image or ConfigDict()).get("color_type", "color")
     return Loading(
         is_known=bool(steps)
         and all(name in _STOCK_LOADERS or not (name or "").startswith("Load") for name in steps),

@@ -15,9 +15,9 @@ from typing import Iterator, Sequence
 
 from PIL import Image, ImageDraw, ImageOps
 
+from mmmigrate.data.checks.readings import Reading
 from mmmigrate.data.faults import Corners, Example, Illustrated
-from mmmigrate.data.headers import OPENCV_FORMATS
-from mmmigrate.data.readings import Reading
+from mmmigrate.data.formats.image_headers import OPENCV_FORMATS
 from mmmigrate.data.summary import DataCheck
 from mmmigrate.files import atomic_output
 from mmmigrate.findings import PathLike, printable

@@ -6,12 +6,12 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Iterator, Union
 
-from mmmigrate.data.kinds import KINDS, METRICS_2X, Kind, type_of
 from mmmigrate.data.pipelines import Loading, read_loading
 from mmmigrate.findings import Place
-from mmmigrate.source.tree import Opaque, Table, as_list, opaque_values, walk
+from mmmigrate.inspect.datasets import is_wrapper, one_per_file
+from mmmigrate.knowledge.datasets import KINDS, METRICS_2X, SPLITS, Format, StockDataset
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, opaque_values, type_of, walk
 
-SPLITS = ("train", "val", "test")
 COCO_EVALUATORS = ("CocoMetric", "LVISMetric")
 _MIN_SIZE_2X = 32
 _DECIDING_KEYS = (
@@ -25,8 +25,8 @@ class Dataset:
     """One annotation file and how it is read. Equal datasets hold the same, whichever split uses them."""
 
     key: str = field(compare=False)
-    table: Table = field(compare=False)
-    wrappers: tuple[Table, ...] = field(compare=False)
+    cfg: ConfigDict = field(compare=False)
+    wrappers: tuple[ConfigDict, ...] = field(compare=False)
     major: int
     """2 or 3. A dataset of 0.6 or 1.x has the form of 2."""
     is_v1: bool
@@ -51,12 +51,16 @@ class Dataset:
     balanced: bool
 
     @property
-    def kind(self) -> Kind | None:
+    def kind(self) -> StockDataset | None:
         return KINDS.get(self.type or "")
 
     @property
-    def classes_holder(self) -> Table:
-        return self.table if self.major == 2 else self.table.table("metainfo") or Table()
+    def format(self) -> Format | None:
+        return self.kind.format if self.kind else None
+
+    @property
+    def classes_holder(self) -> ConfigDict:
+        return self.cfg if self.major == 2 else self.cfg.dict_at("metainfo") or ConfigDict()
 
     @property
     def classes(self) -> Any:
@@ -70,32 +74,34 @@ class Dataset:
     @property
     def prefix_entry(self) -> str:
         """The key of 3.x's `data_prefix` that leads to the images."""
-        return _prefix_entry(self.table, self.table.table("data_prefix") or Table())
+        return _prefix_entry(self.cfg, self.cfg.dict_at("data_prefix") or ConfigDict())
 
     @property
     def unknown_keys(self) -> list[str]:
         """The settings that decide what is read and that only running the config would give."""
-        keys = [key for key in _DECIDING_KEYS if any(opaque_values(self.table.get(key)))]
-        if isinstance(self.table.get("metainfo"), Opaque) or any(opaque_values(self.classes)):
+        keys = [key for key in _DECIDING_KEYS if any(opaque_values(self.cfg.get(key)))]
+        if isinstance(self.cfg.get("metainfo"), Opaque) or any(opaque_values(self.classes)):
             keys.append("classes" if self.major == 2 else "metainfo")
         return [key for key in dict.fromkeys(keys) if key != "type" or self.type is None]
 
     @property
     def is_remote(self) -> bool:
         """Whether mmdet fetches the files from somewhere else than the disk."""
-        clients = [self.table.get(key) for key in ("file_client_args", "backend_args")]
-        clients += [step.get("file_client_args") for step in self.table.tables("pipeline")]
-        backends = {str(client.get("backend", "disk")) for client in clients if isinstance(client, Table)}
+        clients = [self.cfg.get(key) for key in ("file_client_args", "backend_args")]
+        clients += [step.get("file_client_args") for step in self.cfg.dicts_at("pipeline")]
+        backends = {
+            str(client.get("backend", "disk")) for client in clients if isinstance(client, ConfigDict)
+        }
         return "://" in f"{self.ann_file} {self.img_prefix}" or not backends <= {"disk", "local"}
 
     def place(self, key: str | None = None) -> Place | None:
-        return self.table.place(key)
+        return self.cfg.place(key)
 
 
 @dataclass(frozen=True)
 class Wrapper:
     key: str
-    table: Table
+    cfg: ConfigDict
     type: str | None
     parts: tuple[Node, ...]
 
@@ -108,9 +114,9 @@ class Split:
     name: str
     key: str
     root: Node
-    loader: Table
+    loader: ConfigDict
     """`data` in 2.x, the split's dataloader in 3.x."""
-    evaluators: tuple[Table, ...]
+    evaluators: tuple[ConfigDict, ...]
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -123,14 +129,18 @@ def nodes(node: Node) -> Iterator[Node]:
         yield from nodes(part)
 
 
-def read_splits(tree: Table, written_for: int) -> list[Split]:
+def read_splits(tree: ConfigDict, written_for: int) -> list[Split]:
     splits, major = [], 3 if written_for >= 3 else 2
     # Who passes `classes` has left 1.x behind, whatever the model looks like.
-    is_v1 = written_for < 2 and not any("classes" in table for table in walk(tree.get("data")))
+    is_v1 = written_for < 2 and not any("classes" in cfg for cfg in walk(tree.get("data")))
     for name in SPLITS:
         loader_key, entry = ("data", name) if major == 2 else (f"{name}_dataloader", "dataset")
-        loader = tree.table(loader_key)
-        if loader is None or not loader.get(entry) or not isinstance(loader[entry], (Table, list, tuple)):
+        loader = tree.dict_at(loader_key)
+        if (
+            loader is None
+            or not loader.get(entry)
+            or not isinstance(loader[entry], (ConfigDict, list, tuple))
+        ):
             continue
         evaluators = () if name == "train" else _evaluators(tree, name, major)
         key = f"{loader_key}.{entry}"
@@ -139,10 +149,10 @@ def read_splits(tree: Table, written_for: int) -> list[Split]:
     return splits
 
 
-def _evaluators(tree: Table, split: str, major: int) -> tuple[Table, ...]:
+def _evaluators(tree: ConfigDict, split: str, major: int) -> tuple[ConfigDict, ...]:
     if major == 2:
-        return (tree.table("evaluation") or Table(),)
-    return tuple(tree.tables(f"{split}_evaluator.metrics") or tree.tables(f"{split}_evaluator"))
+        return (tree.dict_at("evaluation") or ConfigDict(),)
+    return tuple(tree.dicts_at(f"{split}_evaluator.metrics") or tree.dicts_at(f"{split}_evaluator"))
 
 
 @dataclass(frozen=True)
@@ -150,80 +160,80 @@ class _Walk:
     split: str
     major: int
     is_v1: bool
-    evaluators: tuple[Table, ...]
+    evaluators: tuple[ConfigDict, ...]
 
-    def node(self, value: Any, key: str, wrappers: tuple[Table, ...]) -> Node:
+    def node(self, value: Any, key: str, wrappers: tuple[ConfigDict, ...]) -> Node:
         if isinstance(value, (list, tuple)):
             parts = (self.node(item, f"{key}[{i}]", wrappers) for i, item in enumerate(value))
-            return Wrapper(key, Table(), "ConcatDataset", tuple(parts))
-        if not isinstance(value, Table):
-            return Wrapper(key, Table(), None, ())
+            return Wrapper(key, ConfigDict(), "ConcatDataset", tuple(parts))
+        if not isinstance(value, ConfigDict):
+            return Wrapper(key, ConfigDict(), None, ())
         inner = "datasets" if type_of(value) == "ConcatDataset" or "dataset" not in value else "dataset"
-        if inner in value and type_of(value) not in KINDS:
+        if inner in value and is_wrapper(value):
             part = self.node(value[inner], f"{key}.{inner}", (*wrappers, value))
             return Wrapper(key, value, type_of(value), (part,))
         if self.major == 2 and isinstance(value.get("ann_file"), (list, tuple)):
-            parts = (self.dataset(table, key, wrappers) for table in _one_per_file(value))
+            parts = (self.dataset(cfg, key, wrappers) for cfg in one_per_file(value))
             return Wrapper(key, value, "ConcatDataset", tuple(parts))
         return self.dataset(value, key, wrappers)
 
-    def dataset(self, table: Table, key: str, wrappers: tuple[Table, ...]) -> Dataset:
+    def dataset(self, cfg: ConfigDict, key: str, wrappers: tuple[ConfigDict, ...]) -> Dataset:
         def rooted(path: Any) -> str | None:
-            root = table.get("data_root")
+            root = cfg.get("data_root")
             return os.path.join(_text(root, ""), path) if isinstance(path, str) else None
 
-        test_mode = self.test_mode(table, wrappers)
+        test_mode = self.test_mode(cfg, wrappers)
         if self.major == 2:
             prefix, seg_prefix = (
-                table.get("img_prefix", table.find("data_prefix.img", "")),
-                table.get("seg_prefix"),
+                cfg.get("img_prefix", cfg.find("data_prefix.img", "")),
+                cfg.get("seg_prefix"),
             )
-            filters = dict(filter_empty_gt=table.get("filter_empty_gt", True), min_size=_MIN_SIZE_2X)
-            box_min_size = table.get("min_size")
+            filters = dict(filter_empty_gt=cfg.get("filter_empty_gt", True), min_size=_MIN_SIZE_2X)
+            box_min_size = cfg.get("min_size")
         else:
-            prefixes = table.table("data_prefix") or Table(img_path="")
-            prefix, seg_prefix = prefixes.get(_prefix_entry(table, prefixes)), prefixes.get("seg")
+            prefixes = cfg.dict_at("data_prefix") or ConfigDict(img_path="")
+            prefix, seg_prefix = prefixes.get(_prefix_entry(cfg, prefixes)), prefixes.get("seg")
             # Either is reported, and not its consequences too.
-            prefix = table.get("img_prefix", _text(table.get("data_prefix"), "") or prefix)
-            filters = table.table("filter_cfg") or {}
+            prefix = cfg.get("img_prefix", _text(cfg.get("data_prefix"), "") or prefix)
+            filters = cfg.dict_at("filter_cfg") or {}
             box_min_size = filters.get("bbox_min_size")
-        ann_file = rooted(table.get("ann_file"))
+        ann_file = rooted(cfg.get("ann_file"))
         return Dataset(
             key=key,
-            table=table,
+            cfg=cfg,
             wrappers=wrappers,
             major=self.major,
             is_v1=self.is_v1,
-            type=type_of(table),
+            type=type_of(cfg),
             trains=self.split == "train",
             ann_file=ann_file,
             img_prefix=rooted(prefix) or "",
             seg_prefix=rooted(seg_prefix),
-            seg_suffix=_text(table.get("seg_suffix", table.get("seg_map_suffix")), ".png"),
+            seg_suffix=_text(cfg.get("seg_suffix", cfg.get("seg_map_suffix")), ".png"),
             subdirs=(
-                _text(table.get("img_subdir"), "JPEGImages"),
-                _text(table.get("ann_subdir"), "Annotations"),
+                _text(cfg.get("img_subdir"), "JPEGImages"),
+                _text(cfg.get("ann_subdir"), "Annotations"),
             ),
             test_mode=test_mode,
             drops_empty=bool(filters.get("filter_empty_gt")) and not test_mode,
             min_size=None if test_mode or not filters else number(filters.get("min_size")) or 0,
             box_min_size=number(box_min_size),
-            indices=_indices(table.get("indices")) if self.major == 3 else None,
-            loading=read_loading(table, self.split == "train"),
-            metrics=self.metrics(table, ann_file),
+            indices=_indices(cfg.get("indices")) if self.major == 3 else None,
+            loading=read_loading(cfg, self.split == "train"),
+            metrics=self.metrics(cfg, ann_file),
             balanced=any(type_of(wrapper) == "ClassBalancedDataset" for wrapper in wrappers),
         )
 
-    def test_mode(self, table: Table, wrappers: tuple[Table, ...]) -> bool:
+    def test_mode(self, cfg: ConfigDict, wrappers: tuple[ConfigDict, ...]) -> bool:
         if self.major == 2 and self.split == "test" and not wrappers:
             return True  # tools/test.py sets it on the outermost dict, and wrappers do not hand it on.
         mixed = any(type_of(wrapper) == "MultiImageMixDataset" for wrapper in wrappers)
-        return bool(table.get("test_mode", self.major == 2 and self.split == "val" and not mixed))
+        return bool(cfg.get("test_mode", self.major == 2 and self.split == "val" and not mixed))
 
-    def metrics(self, table: Table, ann_file: str | None) -> tuple[str, ...]:
+    def metrics(self, cfg: ConfigDict, ann_file: str | None) -> tuple[str, ...]:
         if self.major == 2:
-            kind = KINDS.get(type_of(table) or "")
-            default = METRICS_2X[kind.format if kind else "coco"][0]
+            kind = KINDS.get(type_of(cfg) or "")
+            default = METRICS_2X[(kind and kind.format) or "coco"][0]
             return tuple(name for one in self.evaluators for name in metric_names(one, default))
         return tuple(
             name
@@ -233,11 +243,11 @@ class _Walk:
         )
 
 
-def scores_coco(evaluator: Table) -> bool:
+def scores_coco(evaluator: ConfigDict) -> bool:
     return type_of(evaluator) in COCO_EVALUATORS and not evaluator.get("format_only")
 
 
-def metric_names(evaluator: Table, default: str) -> list[str]:
+def metric_names(evaluator: ConfigDict, default: str) -> list[str]:
     return [name for name in as_list(evaluator.get("metric", default)) if isinstance(name, str)]
 
 
@@ -262,19 +272,7 @@ def _indices(value: Any) -> int | tuple[int, ...] | None:
     return value if isinstance(value, int) else None
 
 
-def _prefix_entry(table: Table, prefixes: Table) -> str:
+def _prefix_entry(cfg: ConfigDict, prefixes: ConfigDict) -> str:
     entries = {"coco": "img", "voc": "sub_data_root", "middle": "img_path"}
-    kind = KINDS.get(type_of(table) or "")
-    return entries[kind.format] if kind else next((e for e in entries.values() if e in prefixes), "img")
-
-
-def _one_per_file(table: Table) -> Iterator[Table]:
-    """2.x makes one dataset of each `ann_file`. A list that is too short stays, to be reported."""
-    for index in range(len(table["ann_file"])):
-        one = Table(table)
-        one.origin = table.origin
-        one.discard("separate_eval")
-        for key in ("ann_file", "img_prefix", "seg_prefix"):
-            if isinstance(table.get(key), (list, tuple)) and index < len(table[key]):
-                one[key] = table[key][index]
-        yield one
+    kind = KINDS.get(type_of(cfg) or "")
+    return entries[str(kind.format)] if kind else next((e for e in entries.values() if e in prefixes), "img")

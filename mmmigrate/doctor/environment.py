@@ -13,8 +13,8 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 from packaging.version import Version
 
 from mmmigrate.doctor.interpreter import BAD_INTERPRETER, ask
-from mmmigrate.doctor.releases import parse_version
 from mmmigrate.findings import PathLike
+from mmmigrate.knowledge.requirements import parse_version
 
 MODULES = {
     name: "PIL" if name == "pillow" else name

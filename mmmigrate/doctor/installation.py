@@ -6,9 +6,9 @@ from typing import Iterator
 
 from mmmigrate.doctor.codes import NO_OPERATORS, NOT_INSTALLED, OPERATORS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment
-from mmmigrate.doctor.releases import OPERATORS_IN_MMCV, OWN_OPERATORS, within
 from mmmigrate.doctor.versions import install_fix
 from mmmigrate.findings import Code, Finding
+from mmmigrate.knowledge.requirements import OPERATORS_IN_MMCV, OWN_OPERATORS, within
 
 TWO_MMCVS = Code("two-mmcvs", "mmcv, mmcv-full and mmcv-lite write into one folder, and two are installed.")
 SHADOWED = Code("shadowed", "A checkout stands in front of the installed mmdet, mmcv or mmengine.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import itertools
+import json
 import os
 import re
 import shlex
@@ -13,10 +14,9 @@ from typing import Iterator, NamedTuple
 from packaging.version import Version
 
 from mmmigrate.doctor.messages import TOPICS, Cause
-from mmmigrate.doctor.releases import parse_version
 from mmmigrate.files import CANNOT_READ, read_bytes
 from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Place
-from mmmigrate.plain_text import marked_encoding
+from mmmigrate.knowledge.requirements import parse_version
 
 UNKNOWN_MESSAGE = Code("unknown-message", "A log holds no error whose cause is known here.")
 
@@ -70,7 +70,7 @@ def _content(path: PathLike) -> bytes:
 
 
 def _tidied(content: bytes) -> str:
-    text = content.decode(marked_encoding(content) or "utf-8", "replace")
+    text = content.decode(json.detect_encoding(content), "replace")
     if "\n" not in text:
         text = text.replace("\r", "\n")  # Elsewhere a lone one is a progress bar's, and ends no line.
     for old, new in _RETYPED.items():

@@ -5,8 +5,8 @@ from __future__ import annotations
 from packaging.version import Version
 
 from mmmigrate.doctor.environment import Environment, Package
-from mmmigrate.doctor.releases import OPERATORS_IN_MMCV, mmcv_name, recipe_for, within
 from mmmigrate.doctor.versions import conflicts
+from mmmigrate.knowledge.requirements import OPERATORS_IN_MMCV, mmcv_name, recipe_for, within
 
 _UNPINNED = ("numpy", "yapf", "setuptools", "pillow")
 _REPOSITORY = "https://github.com/open-mmlab/mmdetection"

@@ -9,7 +9,8 @@ from packaging.version import Version
 
 from mmmigrate.doctor.codes import TOO_NEW, VERSIONS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment, Package
-from mmmigrate.doctor.releases import (
+from mmmigrate.findings import Code, Finding, Severity
+from mmmigrate.knowledge.requirements import (
     CONFLICTS,
     OPERATORS_IN_MMCV,
     OWN_OPERATORS,
@@ -20,7 +21,6 @@ from mmmigrate.doctor.releases import (
     recipe_for,
     within,
 )
-from mmmigrate.findings import Code, Finding, Severity
 
 UNKNOWN_VERSION = Code("unknown-version", "A package's version cannot be read, or is not in the table.")
 

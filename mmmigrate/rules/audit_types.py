@@ -7,22 +7,22 @@ from difflib import get_close_matches
 from typing import Any, Iterator, NamedTuple
 
 from mmmigrate.findings import Code, Finding, Severity
-from mmmigrate.rules.generations import model_marks
-from mmmigrate.rules.parts import SPLITS
+from mmmigrate.inspect.generations import model_marks
+from mmmigrate.knowledge.components import V1_COMPONENTS, Signature, is_stock, signature, similar_type
+from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.rules.rule import Migration
-from mmmigrate.rules.stock import V1_COMPONENTS, Signature, is_stock, signature, similar_type
-from mmmigrate.source.tree import Table, as_list, plain, walk
+from mmmigrate.source.tree import ConfigDict, as_list, plain, walk
 
 UNKNOWN_TYPE = Code("unknown-type", "A type is not one of mmdet's own, so its code has to be ported by hand.")
 REMOVED_TYPE = Code("removed-type", "A type of an older mmdet is not in the target release.")
 UNKNOWN_ARGUMENT = Code("unknown-argument", "A stock type is given an argument that it does not take.")
 MISSING_ARGUMENT = Code("missing-argument", "A stock type is not given an argument that it needs.")
 
-# The keys whose tables go to a constructor as written. Elsewhere the parent adds arguments of its own.
+# The keys whose dicts go to a constructor as written. Elsewhere the parent adds arguments of its own.
 _BUILT_AS_WRITTEN = re.compile(r"model|backbone|neck|\w+_(head|extractor|generator)|pipeline|transforms")
 _IN_V1_REGISTRIES = re.compile(r"model|backbone|neck|\w+_(head|extractor)|loss_\w+|assigner|sampler|pipeline")
 _NMS_OPTIONS = ("class_agnostic", "split_thr", "max_num", "score_threshold")
-# What the code that builds a table takes out of it first: by the table's key, or by its type.
+# What the code that builds a dict takes out of it first: by the dict's key, or by its type.
 _TAKEN_BY_BUILDER = {
     "nms": _NMS_OPTIONS,
     "loss_cls": ("bg_cls_weight",),
@@ -55,22 +55,22 @@ _SWIN_ARGUMENTS = {"embed_dim": "embed_dims", "ape": "use_abs_pos_embed", "use_c
 
 
 class Use(NamedTuple):
-    """A table that is built into a component."""
+    """A dict that is built into a component."""
 
     name: str
-    table: Table
+    cfg: ConfigDict
     key: str
     """What its parent calls it."""
     in_stock: bool
     """Stock code builds it."""
 
 
-def audit_types(config: Table, migration: Migration) -> Iterator[Finding]:
-    major = migration.target[0]
+def audit_types(config: ConfigDict, migration: Migration) -> Iterator[Finding]:
+    major = migration.target.major
     by_name: dict[str, list[Use]] = {}
     for use in _uses(config, "", True, major):
         by_name.setdefault(use.name, []).append(use)
-    hook = config.table("optimizer_config")
+    hook = config.dict_at("optimizer_config")
     if major == 2 and hook is not None and "type" not in hook:
         name = "OptimizerHook" if config.get("fp16") is None else "Fp16OptimizerHook"
         by_name[name] = [Use(name, hook, "optimizer_config", True)]
@@ -91,7 +91,7 @@ def _uses(value: Any, key: str, in_stock: bool, major: int) -> Iterator[Use]:
     if isinstance(value, (list, tuple)):
         for item in value:
             yield from _uses(item, key, in_stock, major)
-    elif isinstance(value, Table):
+    elif isinstance(value, ConfigDict):
         name = value.type or (_implied_type(value, key) if major == 2 else None)
         rejected: list[str] = []
         if name:
@@ -108,17 +108,17 @@ def _uses(value: Any, key: str, in_stock: bool, major: int) -> Iterator[Use]:
                 yield from (use for use in uses if inner not in rejected or not is_stock(use.name))
 
 
-def _implied_type(table: Table, key: str) -> str | None:
-    policy = table.get("policy")
+def _implied_type(cfg: ConfigDict, key: str) -> str | None:
+    policy = cfg.get("policy")
     if key in _POLICIES and isinstance(policy, str):
         return (policy.title() if policy.islower() else policy) + _POLICIES[key]
     return None
 
 
-def _is_foreign(table: Table, key: str) -> bool:
+def _is_foreign(cfg: ConfigDict, key: str) -> bool:
     """Whether the types under this key are no names in a registry."""
-    is_albumentations = table.type == "Albu" or "bbox_params" in table or "keymap" in table
-    return is_albumentations or (table.type == "FPG" and key.endswith("_trans")) or key in _NO_COMPONENTS
+    is_albumentations = cfg.type == "Albu" or "bbox_params" in cfg or "keymap" in cfg
+    return is_albumentations or (cfg.type == "FPG" and key.endswith("_trans")) or key in _NO_COMPONENTS
 
 
 def _namesakes(migration: Migration) -> set[str | None]:
@@ -126,22 +126,16 @@ def _namesakes(migration: Migration) -> set[str | None]:
     original = migration.original
     if not migration.model_is_v1 or model_marks(original).v2:
         return set()
-    settings = Table({key: original.get(key) for key in ("model", "train_cfg", "data")})
-    keys = (
-        (table, key) for table in walk(settings) for key in table if _IN_V1_REGISTRIES.fullmatch(str(key))
-    )
-    parts = (part for table, key in keys for part in as_list(table[key]) if isinstance(part, Table))
+    settings = ConfigDict({key: original.get(key) for key in ("model", "train_cfg", "data")})
+    keys = ((cfg, key) for cfg in walk(settings) for key in cfg if _IN_V1_REGISTRIES.fullmatch(str(key)))
+    parts = (part for cfg, key in keys for part in as_list(cfg[key]) if isinstance(part, ConfigDict))
     return {part.type for part in parts} - V1_COMPONENTS
-
-
-def _release(migration: Migration) -> str:
-    return "mmdet {}.{}".format(*migration.target)
 
 
 def _left_alone(use: Use, migration: Migration) -> str:
     text = "Its own arguments are not migrated."
-    if migration.model_is_v1 and "num_classes" in use.table:
-        count = plain(use.table["num_classes"])
+    if migration.model_is_v1 and "num_classes" in use.cfg:
+        count = plain(use.cfg["num_classes"])
         text += (
             f"\nIf `num_classes={count!r}` counts the background, lower it by one when you port the class."
         )
@@ -157,20 +151,20 @@ def _unknown(uses: list[Use], migration: Migration) -> Finding:
     if "." in use.name:
         package = use.name.partition(".")[0]
         message = f"{use.name} comes from {package}, so its arguments are neither migrated nor checked"
-        fix = f"install a release of {package} that fits {_release(migration)}"
-        return UNKNOWN_TYPE.warning(message, use.table.place("type"), fix)
+        fix = f"install a release of {package} that fits mmdet {migration.target}"
+        return UNKNOWN_TYPE.warning(message, use.cfg.place("type"), fix)
     imports = as_list(migration.config.find("custom_imports.imports"))
     is_imported = any(not str(name).startswith("mmmigrate.") for name in imports)
     effect = "it works only if an import registers it" if is_imported else "building it raises a KeyError"
-    fix = f"port its class to {_release(migration)}, and name its module in `custom_imports`"
+    fix = f"port its class to mmdet {migration.target}, and name its module in `custom_imports`"
     if use.name in _STOCK_INSTEAD:
         fix = f"{_STOCK_INSTEAD[use.name]}; or {fix}"
-    elif near := use.table.type and not is_imported and similar_type(use.name, migration.target[0]):
+    elif near := use.cfg.type and not is_imported and similar_type(use.name, migration.target.major):
         fix = f"write {near}, if that is what you mean; or {fix}"
     return UNKNOWN_TYPE.finding(
         "warning" if is_imported else "error",
-        f"{use.name} is not part of {_release(migration)}, so {effect}\n{_left_alone(use, migration)}",
-        use.table.place("type" if use.table.type else "policy"),
+        f"{use.name} is not part of mmdet {migration.target}, so {effect}\n{_left_alone(use, migration)}",
+        use.cfg.place("type" if use.cfg.type else "policy"),
         fix,
     )
 
@@ -178,31 +172,31 @@ def _unknown(uses: list[Use], migration: Migration) -> Finding:
 def _namesake(uses: list[Use], stock: Signature, migration: Migration) -> Finding:
     use = uses[0]
     message = (
-        f"{use.name} was not part of mmdet 1.x, and {_release(migration)} has another class of that name"
+        f"{use.name} was not part of mmdet 1.x, and mmdet {migration.target} has another class of that name"
     )
     extra = sorted({key for each in uses for key in _extra_keys(each, stock)})
     if extra:
         message += f"\nThat class does not take {_quoted(extra)}."
     return UNKNOWN_TYPE.finding(
-        "error" if extra or "num_classes" in use.table else "warning",
+        "error" if extra or "num_classes" in use.cfg else "warning",
         f"{message}\n{_left_alone(use, migration)}",
-        use.table.place("type"),
+        use.cfg.place("type"),
         "check that mmdet's class does what yours did, or port yours under another name",
     )
 
 
 def _removed(uses: list[Use], migration: Migration) -> Finding:
     use = uses[0]
-    message = f"{use.name} is no longer part of {_release(migration)}, so building it raises a KeyError"
-    return REMOVED_TYPE.error(message, use.table.place("type"), "replace it, or port its class")
+    message = f"{use.name} is no longer part of mmdet {migration.target}, so building it raises a KeyError"
+    return REMOVED_TYPE.error(message, use.cfg.place("type"), "replace it, or port its class")
 
 
 def _extra_keys(use: Use, stock: Signature) -> list[str]:
     if stock.others == "unknown":
         return []
-    own = "type" if use.table.type else "policy"
+    own = "type" if use.cfg.type else "policy"
     known = {own, "_delete_", "_scope_", *stock.takes, *_TAKEN_BY_BUILDER.get(use.key, ())}
-    return [str(key) for key in use.table if key not in known]
+    return [str(key) for key in use.cfg if key not in known]
 
 
 def _quoted(names: list[str]) -> str:
@@ -210,7 +204,7 @@ def _quoted(names: list[str]) -> str:
 
 
 def _arguments(uses: list[Use], stock: Signature, migration: Migration) -> Iterator[Finding]:
-    name, release = uses[0].name, _release(migration)
+    name, release = uses[0].name, f"mmdet {migration.target}"
     extras: dict[str, Use] = {}
     for use in uses:
         for key in _extra_keys(use, stock):
@@ -223,7 +217,7 @@ def _arguments(uses: list[Use], stock: Signature, migration: Migration) -> Itera
             severity, message = "note", f"{name} of {release} ignores `{key}`"
         else:
             severity, message = "error", f"{name} of {release} does not take `{key}`, and raises a TypeError"
-        near = get_close_matches(key, [other for other in stock.takes if other not in use.table], 1, 0.75)
+        near = get_close_matches(key, [other for other in stock.takes if other not in use.cfg], 1, 0.75)
         fix = (
             f"write `{near[0]}`, if that is what you mean"
             if near
@@ -234,14 +228,14 @@ def _arguments(uses: list[Use], stock: Signature, migration: Migration) -> Itera
                 "\nThe config is for the fork of Swin's authors, whose checkpoints have other keys too."
             )
             fix = f"write `{_SWIN_ARGUMENTS[key]}`, and convert_weights=True to start from their backbone"
-        yield UNKNOWN_ARGUMENT.finding(severity, message, use.table.place(key), fix)
+        yield UNKNOWN_ARGUMENT.finding(severity, message, use.cfg.place(key), fix)
     if extras:
         # A missing argument is then most often one of these under its new name.
         return
     for use in uses:
         supplied = ("train_cfg", "test_cfg", *(["num_classes"] if use.key == "rpn_head" else []))
-        missing = [key for key in stock.needs if key not in use.table and key not in supplied]
+        missing = [key for key in stock.needs if key not in use.cfg and key not in supplied]
         if missing and use.in_stock and _BUILT_AS_WRITTEN.fullmatch(use.key):
             message = f"{name} of {release} needs {_quoted(missing)}, and raises a TypeError"
-            yield MISSING_ARGUMENT.error(message, use.table.place("type"), "add what is missing")
+            yield MISSING_ARGUMENT.error(message, use.cfg.place("type"), "add what is missing")
             return

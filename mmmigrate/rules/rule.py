@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Callable, Collection, Iterable, Literal, Mapping, Tuple
+from typing import Callable, Collection, Iterable, Literal, Mapping
 
 from mmmigrate.findings import Code, Finding, Place
-from mmmigrate.source.tree import Opaque, Table, as_list, walk
+from mmmigrate.inspect.checkpoints import CheckpointReader
+from mmmigrate.knowledge.releases import Release, Target, parse_release
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, walk
 
-Release = Tuple[int, int]
 Geometry = Literal["exact", "legacy", "modern"]
 
 NOT_STATIC = Code("not-static", "A rule needs a value that only running the config would give.")
@@ -16,37 +17,33 @@ NO_EQUIVALENT = Code("no-equivalent", "The target release has nothing that does 
 BEHAVIOUR_DIFFERS = Code("behaviour-differs", "The target release runs this setting, but not as before.")
 
 
-def release(text: str) -> Release:
-    major, minor, *_ = [*text.split("."), "0"]
-    return int(major), int(minor)
-
-
 @dataclass
 class Migration:
     """One resolved config on its way to the target."""
 
-    config: Table
+    config: ConfigDict
     """The tree that rules edit. No container in it is shared. It may be a `_base_` fragment."""
-    original: Table
+    original: ConfigDict
     """The tree as it was read. Never edit it."""
     source: Release
     """The newest release that the config can have been written for, unless the user named one."""
-    target: Release
+    target: Target
     geometry: Geometry = "legacy"
     model_is_v1: bool = False
     """The model is written for 0.6 or 1.x, so its checkpoints expect that box geometry."""
     findings: list[Finding] = field(default_factory=list)
     inherits: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For each file of the config, itself and all its bases."""
+    read_checkpoint: CheckpointReader | None = None
 
     def report(self, finding: Finding) -> None:
         self.findings.append(finding)
 
-    def knows(self, table: Table, *keys: str) -> bool:
+    def is_static(self, cfg: ConfigDict, *keys: str) -> bool:
         """Whether these values could be evaluated. Each that could not is reported."""
-        unknown = [key for key in keys if isinstance(table.get(key), Opaque)]
+        unknown = [key for key in keys if isinstance(cfg.get(key), Opaque)]
         for key in unknown:
-            self.report_opaque(key, table.place(key))
+            self.report_opaque(key, cfg.place(key))
         return not unknown
 
     def report_opaque(self, name: str, at: Place | None) -> None:
@@ -55,54 +52,61 @@ class Migration:
 
     def require_import(self, module: str) -> None:
         """Make mmdet import `module` when it reads the config."""
-        if not self.knows(self.config, "custom_imports"):
+        if not self.is_static(self.config, "custom_imports"):
             return
-        custom = self.config.table("custom_imports")
+        custom = self.config.dict_at("custom_imports")
         if custom is None:
             self.config["custom_imports"] = dict(imports=[module], allow_failed_imports=False)
-        elif self.knows(custom, "imports") and module not in as_list(custom.get("imports")):
+        elif self.is_static(custom, "imports") and module not in as_list(custom.get("imports")):
             if isinstance(custom.get("imports"), list):
                 custom["imports"].append(module)
             else:
                 custom["imports"] = [*as_list(custom.get("imports")), module]
 
 
+RuleFunction = Callable[[ConfigDict, Migration], None]
+
+
 @dataclass(frozen=True)
 class Rule:
     id: str
     since: Release
+    until: Release | None
     reason: str
     types: Collection[str] | None
-    function: Callable[..., None]
+    function: RuleFunction
 
-    def apply(self, migration: Migration) -> None:
-        apply_rules([self], migration)
+    def is_for(self, target: Target) -> bool:
+        return self.since <= target and (self.until is None or target < self.until)
 
 
-def rule(id: str, since: str, types: Collection[str] | None = None) -> Callable[[Callable[..., None]], Rule]:
-    """Declare a rule that runs when the target is `since` or later.
+def rule(
+    id: str, since: str, types: Collection[str] | None = None, until: str | None = None
+) -> Callable[[RuleFunction], Rule]:
+    """Declare a rule that runs when the target is `since` or later, and earlier than `until`.
 
-    The function gets each table of the settings whose `type` is in `types`, or with no `types` the
-    whole config. If it has a second parameter, that is the `Migration`. Its docstring is the reason
-    that users read, and configs_fixtures/rules/<id>/ holds its example.
+    The function gets each dict of the settings whose `type` is in `types`, or with no `types` the whole
+    config. Its docstring is the reason that users read, and configs_fixtures/rules/<id>/ holds its example.
     """
+    first = parse_release(since)
+    assert first is not None
 
-    def declare(function: Callable[..., None]) -> Rule:
-        return Rule(id, release(since), " ".join((function.__doc__ or "").split()), types, function)
+    def declare(function: RuleFunction) -> Rule:
+        reason = " ".join((function.__doc__ or "").split())
+        return Rule(id, first, parse_release(until), reason, types, function)
 
     return declare
 
 
 def apply_rules(rules: Iterable[Rule], migration: Migration) -> None:
-    tables: list[tuple[str, Table]] | None = None
+    typed: list[tuple[str, ConfigDict]] | None = None
     for one in rules:
-        rest = [migration][: one.function.__code__.co_argcount - 1]
         if one.types is None:
             chosen = [migration.config]
         else:
-            if tables is None:
-                tables = [(name, t) for t in walk(migration.config) if isinstance(name := t.get("type"), str)]
-            chosen = [table for name, table in tables if name in one.types]
-        for table in chosen:
-            one.function(table, *rest)
-            tables = None  # The rule may have added, moved or retyped tables.
+            if typed is None:
+                typed = [(name, cfg) for cfg in walk(migration.config) if (name := cfg.type)]
+            chosen = [cfg for name, cfg in typed if name in one.types]
+        for cfg in chosen:
+            one.function(cfg, migration)
+            typed = None  # The rule may have added, moved or retyped dicts.

@@ -6,17 +6,19 @@ import difflib
 from typing import TYPE_CHECKING, Collection, Iterable
 
 from mmmigrate.findings import BAD_OPTION, MigrateError
+from mmmigrate.inspect.checkpoints import CheckpointReader
+from mmmigrate.inspect.class_counts import assumption
+from mmmigrate.inspect.versions import infer
+from mmmigrate.knowledge.releases import V2, Release, Target
+from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
 from mmmigrate.rules import checkpoints, geometry, v1_to_v2, v2_to_v3, within_v2
 from mmmigrate.rules.audit import audit
-from mmmigrate.rules.class_counts import assumption
-from mmmigrate.rules.rule import Geometry, Migration, Release, Rule, apply_rules
-from mmmigrate.rules.settings import SETTINGS, V2_SETTINGS
-from mmmigrate.rules.versions import infer
+from mmmigrate.rules.rule import Geometry, Migration, Rule, apply_rules
 from mmmigrate.source.merge import DELETE
-from mmmigrate.source.tree import Table, clone, walk
+from mmmigrate.source.tree import ConfigDict, clone, walk
 
 if TYPE_CHECKING:
-    from mmmigrate.source.read import Config
+    from mmmigrate.source.read.config import Config
 
 RULES: list[Rule] = [
     *geometry.FIRST,
@@ -37,37 +39,38 @@ def require_rules(names: Iterable[str]) -> None:
             raise BAD_OPTION.refusal(f"there is no rule {name!r}", fix=fix)
 
 
-def settings_of(tree: Table, names: Collection[str] = SETTINGS) -> Table:
+def settings_of(tree: ConfigDict, names: Collection[str] = SETTINGS) -> ConfigDict:
     """The part of a tree that mmdet reads. It shares its containers with `tree`."""
-    settings = Table({name: value for name, value in tree.items() if name in names})
+    settings = ConfigDict({name: value for name, value in tree.items() if name in names})
     settings.origins.update({name: tree.origins[name] for name in settings if name in tree.origins})
     return settings
 
 
 def migrate_tree(
     config: Config,
-    *,
-    target: Release = (2, 28),
+    target: Target = V2,
     source: Release | None = None,
     geometry: Geometry = "legacy",
     skip: Collection[str] = (),
+    read_checkpoint: CheckpointReader | None = None,
 ) -> Migration:
     versions = infer(config, source)
     if versions.ambiguous:
         raise MigrateError(versions.ambiguous)
-    is_v3 = versions.source >= (3, 0)
+    is_v3 = versions.source.has_mmengine
     tree = clone(settings_of(config.tree, SETTINGS if is_v3 else V2_SETTINGS))
     migration = Migration(tree, config.tree, versions.source, target, geometry, versions.model_is_v1)
     migration.inherits = {file.path: file.files for file in config.chain}
+    migration.read_checkpoint = read_checkpoint
     if is_v3:
         return migration
     # 1.x had no `_base_`, so a model of 2.x that has one was not made from a model of 1.x by hand.
     is_settled = source or config.marked or (config.bases and not versions.model_is_v1)
     if not is_settled and (warning := assumption(config.tree, versions.model_is_v1)):
         migration.report(warning)
-    for table in walk(tree):
-        table.discard(DELETE)  # mmcv leaves it where there was nothing to delete, and constructors refuse it.
-    apply_rules([rule for rule in RULES if rule.since <= target and rule.id not in skip], migration)
+    for cfg in walk(tree):
+        cfg.discard(DELETE)  # mmcv leaves it where there was nothing to delete, and constructors refuse it.
+    apply_rules([rule for rule in RULES if rule.is_for(target) and rule.id not in skip], migration)
     audit(migration)
     migration.findings[:] = dict.fromkeys(migration.findings)
     return migration

@@ -6,36 +6,16 @@ import os
 from typing import Any, Mapping
 
 from mmmigrate.findings import Code, MigrateError, PathLike, has_errors
+from mmmigrate.knowledge.releases import V2, Target
+from mmmigrate.runtime.adapters import adapter, installed_release
 from mmmigrate.weights import tensors
-from mmmigrate.weights.layout import Layout, Release, find_state, shapes_of
 from mmmigrate.weights.match import KeyRules, match
-from mmmigrate.weights.read import layout_of
-from mmmigrate.weights.releases import dotted, parse_release, trained_by
+from mmmigrate.weights.read import state_info_of
+from mmmigrate.weights.releases import trained_by
 from mmmigrate.weights.report import WeightsReport, findings, incomplete, report
+from mmmigrate.weights.state import StateInfo, find_state, shapes_of
 
-NEEDS_MMDET = Code("needs-mmdet", "The command runs a model, and mmdet 2.x or 3.x cannot be imported.")
 CANNOT_BUILD = Code("cannot-build", "The installed mmdet cannot build a config's model.")
-
-
-def installed_release() -> Release:
-    try:
-        import mmdet
-    except Exception as error:  # mmdet asserts on mmcv's version.
-        fix = "run this where mmdet is installed; `mmmigrate doctor` checks an installation"
-        raise NEEDS_MMDET.refusal(f"cannot import mmdet: {error}", fix=fix) from None
-    release = parse_release(mmdet.__version__) or (0, 0)
-    if release < (2, 0):
-        raise NEEDS_MMDET.refusal(f"mmdet {mmdet.__version__} is installed, and this needs 2.x or 3.x")
-    return release
-
-
-def config_class() -> Any:
-    """The `Config` of the framework that the installed mmdet runs on."""
-    if installed_release() >= (3, 0):
-        from mmengine import Config
-    else:
-        from mmcv import Config
-    return Config
 
 
 def build_model(config: PathLike | Mapping[str, Any]) -> Any:
@@ -51,28 +31,28 @@ def build_model(config: PathLike | Mapping[str, Any]) -> Any:
             raise CANNOT_BUILD.refusal("this config has no `model`", path)
         wanted = ("model", "train_cfg", "test_cfg", "custom_imports", "default_scope")
         settings = {key: _offline(settings[key]) for key in wanted if settings.get(key) is not None}
-        model = _build(config_class()(settings), release)
+        model = adapter().build_model(adapter().Config(settings))
     except MigrateError:
         raise
     except Exception as error:  # A model's constructor is anyone's code.
         cause = str(error) or error.__context__  # mmcv drops the message of a failed custom import.
-        message = f"mmdet {dotted(release)} cannot build this model: {type(error).__name__}: {cause}"
+        message = f"mmdet {release} cannot build this model: {type(error).__name__}: {cause}"
         raise CANNOT_BUILD.refusal(message, path, "see what `mmmigrate doctor CFG` says") from error
     model.eval()
     return model
 
 
-def _settings(path: PathLike, release: Release) -> Any:
+def _settings(path: PathLike, release: Target) -> Any:
+    from mmmigrate.inspect.versions import infer
     from mmmigrate.rules.run import migrate_tree
-    from mmmigrate.rules.versions import infer
-    from mmmigrate.source.read import read_config
+    from mmmigrate.source.read.config import read_config
     from mmmigrate.source.tree import opaque_values, plain
 
     config = read_config(path)
     if any(opaque_values([config.tree.get("model"), config.tree.get("custom_imports")])):
-        return config_class().fromfile(os.fspath(path))
+        return adapter().Config.fromfile(os.fspath(path))
     # A config that could be for either release means what mmdet would take it for.
-    source = min(release, (2, 28)) if infer(config).ambiguous else None
+    source = min(release, V2) if infer(config).ambiguous else None
     return plain(migrate_tree(config, target=release, source=source).config)
 
 
@@ -83,46 +63,30 @@ def _offline(value: Any) -> Any:
         return items if isinstance(value, list) else tuple(items)
     if not isinstance(value, Mapping):
         return value
-    table = {key: _offline(item) for key, item in value.items()}
+    cfg = {key: _offline(item) for key, item in value.items()}
     for key in ("pretrained", "teacher_ckpt"):
-        if table.get(key):
-            table[key] = False if table[key] is True else None
-    initialisers = table.get("init_cfg")
+        if cfg.get(key):
+            cfg[key] = False if cfg[key] is True else None
+    initialisers = cfg.get("init_cfg")
     for initialiser in initialisers if isinstance(initialisers, list) else [initialisers]:
         if isinstance(initialiser, dict) and "checkpoint" in initialiser:
-            table["init_cfg"] = None
-    return table
+            cfg["init_cfg"] = None
+    return cfg
 
 
-def _build(config: Any, release: Release) -> Any:
-    if release >= (3, 0):
-        from mmdet.registry import MODELS
-        from mmengine.registry import init_default_scope
-        from mmengine.utils import import_modules_from_strings
-
-        import_modules_from_strings(**config.get("custom_imports", {"imports": None}))
-        init_default_scope(config.get("default_scope", "mmdet"))
-        return MODELS.build(config.model)
-    from mmcv.utils import import_modules_from_strings
-    from mmdet.models import build_detector
-
-    import_modules_from_strings(**config.get("custom_imports", {"imports": None}))
-    return build_detector(config.model, train_cfg=config.get("train_cfg"), test_cfg=config.get("test_cfg"))
-
-
-def describe_model(model: Any, state: Mapping[str, Any] | None = None) -> tuple[Layout, Any]:
+def describe_model(model: Any, state: Mapping[str, Any] | None = None) -> tuple[StateInfo, Any]:
     """A module as the matcher sees it, and the module versions that torch keeps with its state dict."""
     state = model.state_dict(keep_vars=True) if state is None else state
     head = getattr(model, "bbox_head", model)
     sigmoid = getattr(head, "use_sigmoid_cls", None)
     anchors = getattr(head, "prior_generator", None)
-    layout = Layout(
+    info = StateInfo(
         shapes_of(state),
         release=installed_release(),
         softmax=None if sigmoid is None else not sigmoid,
         legacy_anchors=any(kind.__name__.startswith("Legacy") for kind in type(anchors).__mro__),
     )
-    return layout, getattr(state, "_metadata", None)
+    return info, getattr(state, "_metadata", None)
 
 
 def load_weights(
@@ -131,7 +95,7 @@ def load_weights(
     """Give `model` every one of its tensors from `checkpoint`, converted as needed, or refuse."""
     content = tensors.load(checkpoint)
     target, versions = describe_model(model)
-    plan = match(trained_by(layout_of(content, checkpoint), source), target, rename)
+    plan = match(trained_by(state_info_of(content, checkpoint), source), target, rename)
     found = findings(plan)
     if has_errors(found):
         raise MigrateError(next(finding for finding in found if finding.severity == "error"))

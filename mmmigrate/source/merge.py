@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from mmmigrate.findings import Code
-from mmmigrate.source.tree import Origin, Table, same, shallow, tag
+from mmmigrate.source.tree import ConfigDict, Origin, same, shallow, tag
 
 BAD_BASE = Code("bad-base", "A `_base_` is missing, circular or cannot be merged.")
 
@@ -13,15 +13,15 @@ DELETE = "_delete_"
 _ABSENT: Any = object()
 
 
-def merge(child: Table, base: Table) -> Table:
+def merge(child: ConfigDict, base: ConfigDict) -> ConfigDict:
     """`child` laid over `base`. The result shares containers with both."""
     merged = shallow(base)
     merged.origin = _over(child.origin, base.origin)
     for key, value in child.items():
         origin = _over(child.origin_of(key), base.origins.get(key))
-        # mmcv leaves `_delete_` in the table where the base has nothing to delete.
-        if isinstance(value, Table) and key in base and not value.pop(DELETE, False):
-            if not isinstance(base[key], Table):
+        # mmcv leaves `_delete_` in the dict where the base has nothing to delete.
+        if isinstance(value, ConfigDict) and key in base and not value.pop(DELETE, False):
+            if not isinstance(base[key], ConfigDict):
                 raise BAD_BASE.refusal(
                     f"`{key}` is a dict here and not in the base, so mmcv cannot merge them",
                     child.place(key),
@@ -42,32 +42,36 @@ def _over(origin: Origin | None, under: Origin | None) -> Origin | None:
     return Origin(origin.source, origin.node, _over(origin.under, under))
 
 
-def update_deeply(table: Table, changes: Table) -> None:
+def update_deeply(cfg: ConfigDict, changes: ConfigDict) -> None:
     """`update` as mmengine's ConfigDict does it."""
     for key, value in changes.items():
-        if isinstance(value, Table) and isinstance(table.get(key), Table) and not value.pop(DELETE, False):
-            update_deeply(table[key], value)
+        if (
+            isinstance(value, ConfigDict)
+            and isinstance(cfg.get(key), ConfigDict)
+            and not value.pop(DELETE, False)
+        ):
+            update_deeply(cfg[key], value)
         else:
-            table[key] = value
+            cfg[key] = value
             if key in changes.origins:
-                table.origins[key] = changes.origins[key]
+                cfg.origins[key] = changes.origins[key]
 
 
-def difference(wanted: Table, base: Table, path: str) -> Table:
+def difference(wanted: ConfigDict, base: ConfigDict, path: str) -> ConfigDict:
     """What the file at `path` must say for its merge with `base` to be `wanted`.
 
     That is all that its author wrote, and whatever differs from the base. `wanted` has every key of `base`.
     The result shares its values with `wanted`.
     """
-    child = Table()
+    child = ConfigDict()
     for key, value in wanted.items():
         old = base.get(key, _ABSENT)
         if old is _ABSENT:
             child[key] = value
-        elif not isinstance(value, Table):
+        elif not isinstance(value, ConfigDict):
             if not same(value, old) or _is_from(wanted.origin_of(key), path):
                 child[key] = value
-        elif isinstance(old, Table) and old.keys() <= value.keys() and not _replaces(value, path):
+        elif isinstance(old, ConfigDict) and old.keys() <= value.keys() and not _replaces(value, path):
             inner = difference(value, old, path)
             if inner or (not value and _is_from(wanted.origin_of(key), path)):
                 child[key] = inner
@@ -75,27 +79,27 @@ def difference(wanted: Table, base: Table, path: str) -> Table:
             child[key] = shallow(value)
             child[key].put(DELETE, True, at=_after_own_delete(value))
     if len(child) > 1:
-        child = Table({key: child[key] for key in _in_authors_order(child, wanted, path)})
+        child = ConfigDict({key: child[key] for key in _in_authors_order(child, wanted, path)})
     child.origin, child.origins = wanted.origin, wanted.origins
     return child
 
 
-def _replaces(table: Table, path: str) -> bool:
+def _replaces(cfg: ConfigDict, path: str) -> bool:
     """Whether the author wrote `_delete_=True` here. Merging pops the key and leaves its origin."""
-    return _is_from(table.origins.get(DELETE), path)
+    return _is_from(cfg.origins.get(DELETE), path)
 
 
-def _after_own_delete(table: Table) -> Any:
+def _after_own_delete(cfg: ConfigDict) -> Any:
     """The key before which `_delete_` stands: as the author had it, else first."""
-    written = table.origins.get(DELETE)
-    keys = (key for key in table if not written or _position(table.origin_of(key)) > _position(written))
+    written = cfg.origins.get(DELETE)
+    keys = (key for key in cfg if not written or _position(cfg.origin_of(key)) > _position(written))
     return next(keys, None)
 
 
-def _in_authors_order(keys: Table, table: Table, path: str) -> list[Any]:
-    """The keys, those that `path` writes into this table in its order rather than in the base's."""
-    own = dict.fromkeys(key for key in keys if _is_from(table.origin_of(key), path))
-    ordered = iter(sorted(own, key=lambda key: _position(table.origin_of(key))))
+def _in_authors_order(keys: ConfigDict, cfg: ConfigDict, path: str) -> list[Any]:
+    """The keys, those that `path` writes into this dict in its order rather than in the base's."""
+    own = dict.fromkeys(key for key in keys if _is_from(cfg.origin_of(key), path))
+    ordered = iter(sorted(own, key=lambda key: _position(cfg.origin_of(key))))
     return [next(ordered) if key in own else key for key in keys]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import json
 import re
 import symtable
 import sys
@@ -15,7 +16,6 @@ from typing import Union
 
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import TOO_LARGE, Code, Place
-from mmmigrate.plain_text import marked_encoding
 
 SYNTAX_ERROR = Code("syntax-error", "A config is not valid Python.")
 BAD_ENCODING = Code("bad-encoding", "A config is not text in UTF-8 or in the encoding that it names.")
@@ -126,15 +126,14 @@ _DUMP_IT = "if this is a config, save it as Python with Config.fromfile(path).du
 
 def _decode(content: bytes, path: str) -> str:
     declared = _CODING.match(content[:1000].decode("latin-1"))
-    encoding = marked_encoding(content)
-    if encoding is None and b"\0" in content:
-        raise NOT_A_CONFIG.refusal("this is a binary file, not a config", Place(path, 1))
     try:
-        text = content.decode(encoding or (declared[2] if declared else "utf-8"))
+        text = content.decode(declared[2] if declared else json.detect_encoding(content))
         text.encode()
     except LookupError as error:
         raise BAD_ENCODING.refusal(str(error), Place(path, 1), "correct the coding line") from None
     except UnicodeError as error:
+        if b"\0" in content:
+            raise NOT_A_CONFIG.refusal("this is a binary file, not a config", Place(path, 1)) from None
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         message = f"this line is not {getattr(error, 'encoding', 'UTF-8')} text"
         fix = "save the file as UTF-8, or name its encoding on the first line, as in `# coding: gbk`"
@@ -146,6 +145,8 @@ def _decode(content: bytes, path: str) -> str:
 
 
 def _parse(text: str, path: str) -> ast.Module:
+    if "\0" in text:
+        raise NOT_A_CONFIG.refusal("this is a binary file, not a config", Place(path, 1))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Windows paths are full of invalid escapes.
@@ -155,8 +156,6 @@ def _parse(text: str, path: str) -> ast.Module:
             return ast.parse(text)
     except (RecursionError, MemoryError):
         raise TOO_LARGE.refusal("the config is nested too deeply to parse", path) from None
-    except ValueError as error:
-        raise NOT_A_CONFIG.refusal(f"this is not a config: {error}", Place(path, 1)) from None
 
 
 def last_line(node: Node) -> int:

@@ -1,7 +1,7 @@
 """A config as plain data: dicts, lists, tuples and scalars that remember where they were written.
 
 A value that a rule moves keeps its `origin`, which is how its expression and comments follow it.
-`True`, `False` and `None` cannot carry one, so tables also keep an origin for each key:
+`True`, `False` and `None` cannot carry one, so dicts also keep an origin for each key:
 use `rename` and `move`, not `pop` and assignment, to take that along.
 """
 
@@ -90,8 +90,8 @@ class Opaque:
         return f"<{self.origin.source.segment(self.origin.node)}>" if self.origin else "<unknown>"
 
 
-class Table(Dict[Any, Any]):
-    """A dict of a config. Plain dicts and lists assigned into it become tables and lists."""
+class ConfigDict(Dict[Any, Any]):
+    """A dict of a config. Plain dicts and lists assigned into it become ConfigDicts and Lists."""
 
     __slots__ = ("origin", "origins")
 
@@ -107,7 +107,7 @@ class Table(Dict[Any, Any]):
     def update(self, *items: Any, **keywords: Any) -> None:
         for key, value in dict(*items, **keywords).items():
             self[key] = value
-        if items and isinstance(items[0], Table):
+        if items and isinstance(items[0], ConfigDict):
             self.origins.update(items[0].origins)
 
     def setdefault(self, key: Any, default: Any = None) -> Any:
@@ -117,7 +117,7 @@ class Table(Dict[Any, Any]):
 
     @property
     def type(self) -> str | None:
-        """The registered name that this table builds, if it names one."""
+        """The registered name that this dict builds, if it names one."""
         name = self.get("type")
         return name if isinstance(name, str) else None
 
@@ -132,16 +132,16 @@ class Table(Dict[Any, Any]):
             value = value[key]
         return value
 
-    def table(self, path: str) -> Table | None:
-        """The table at a dotted path, if a table is there."""
+    def dict_at(self, path: str) -> ConfigDict | None:
+        """The dict at a dotted path, if a dict is there."""
         value = self.find(path)
-        return value if isinstance(value, Table) else None
+        return value if isinstance(value, ConfigDict) else None
 
-    def tables(self, path: str) -> list[Table]:
-        """The tables at a dotted path, where each step may be one table or a list of them."""
+    def dicts_at(self, path: str) -> list[ConfigDict]:
+        """The dicts at a dotted path, where each step may be one dict or a list of them."""
         found = [self]
         for key in path.split("."):
-            found = [item for table in found for item in as_list(table.get(key)) if isinstance(item, Table)]
+            found = [item for cfg in found for item in as_list(cfg.get(key)) if isinstance(item, ConfigDict)]
         return found
 
     def put(self, key: Any, value: Any, *, at: Any) -> None:
@@ -159,8 +159,8 @@ class Table(Dict[Any, Any]):
             self.put(new, self[old], at=old)
             self.move(old, self, new)
 
-    def move(self, key: Any, to: Table, name: Any = None) -> None:
-        """Move an entry, if it is there, to another table and optionally another name."""
+    def move(self, key: Any, to: ConfigDict, name: Any = None) -> None:
+        """Move an entry, if it is there, to another dict and optionally another name."""
         if key in self:
             name = key if name is None else name
             to[name] = self.pop(key)
@@ -176,7 +176,7 @@ class Table(Dict[Any, Any]):
         return self.origins.get(key) or getattr(self.get(key), "origin", None)
 
     def place(self, key: Any = None) -> Place | None:
-        """Where `key` is written, else where the table or its first traceable entry is."""
+        """Where `key` is written, else where the dict or its first traceable entry is."""
         origin = self.origin_of(key) or self.origin
         if origin:
             return origin.place
@@ -185,7 +185,7 @@ class Table(Dict[Any, Any]):
 
 _TAGGED: dict[type, type] = {int: Int, float: Float, str: Str, Int: Int, Float: Float, Str: Str}
 _PLAIN_CONTAINERS = frozenset({dict, list, tuple})
-_CONTAINERS: frozenset[type] = frozenset({Table, List, Tuple}) | _PLAIN_CONTAINERS
+_CONTAINERS: frozenset[type] = frozenset({ConfigDict, List, Tuple}) | _PLAIN_CONTAINERS
 
 
 def tag(value: Any, origin: Origin | None) -> Any:
@@ -198,11 +198,11 @@ def tag(value: Any, origin: Origin | None) -> Any:
     return tagged
 
 
-def like(old: Any, new: Any) -> Any:
+def replacing(old: Any, new: Any) -> Any:
     """`new`, standing where `old` stood: it takes over the comments and layout."""
     origin = getattr(old, "origin", None)
     new = adopt(new)
-    if isinstance(new, (Table, List, Tuple)):
+    if isinstance(new, (ConfigDict, List, Tuple)):
         new.origin = origin
     return tag(new, origin)
 
@@ -236,7 +236,7 @@ def adopt(value: Any) -> Any:
     if kind not in _PLAIN_CONTAINERS:
         return value
     if kind is dict:
-        return Table(value)
+        return ConfigDict(value)
     return (List if kind is list else Tuple)(map(adopt, value))
 
 
@@ -247,7 +247,7 @@ def clone(value: T) -> T:
         return value
     old: Any = value
     new: Any
-    if kind is Table or kind is dict:
+    if kind is ConfigDict or kind is dict:
         new = shallow(old)
         for key, item in old.items():
             if type(item) in _CONTAINERS:
@@ -259,12 +259,12 @@ def clone(value: T) -> T:
     return new  # type: ignore[no-any-return]
 
 
-def shallow(table: dict[Any, Any]) -> Table:
-    """A copy that shares its values with `table`."""
-    new = dict.__new__(Table)
-    dict.update(new, table)
-    if isinstance(table, Table):
-        new.origin, new.origins = table.origin, table.origins.copy()
+def shallow(cfg: dict[Any, Any]) -> ConfigDict:
+    """A copy that shares its values with `dict`."""
+    new = dict.__new__(ConfigDict)
+    dict.update(new, cfg)
+    if isinstance(cfg, ConfigDict):
+        new.origin, new.origins = cfg.origin, cfg.origins.copy()
     else:
         new.origin, new.origins = None, {}
     return new
@@ -309,23 +309,23 @@ def as_list(value: Any) -> list[Any]:
 
 def place(value: Any) -> Place | None:
     """Where a value is written, if it remembers."""
-    if isinstance(value, Table):
+    if isinstance(value, ConfigDict):
         return value.place()
     origin: Origin | None = getattr(value, "origin", None)
     return origin.place if origin else None
 
 
-def walk(value: Any) -> list[Table]:
-    """Every table at or under `value`, parents first. Plain dicts put into a list are adopted."""
-    found: list[Table] = []
+def walk(value: Any) -> list[ConfigDict]:
+    """Every dict at or under `value`, parents first. Plain dicts put into a list are adopted."""
+    found: list[ConfigDict] = []
     _visit((value,), found)
     return found
 
 
-def _visit(items: Iterable[Any], found: list[Table]) -> None:
+def _visit(items: Iterable[Any], found: list[ConfigDict]) -> None:
     for item in items:
         kind = type(item)
-        if kind is Table:
+        if kind is ConfigDict:
             found.append(item)
             _visit(item.values(), found)
         elif kind in _CONTAINERS:
@@ -354,3 +354,24 @@ def opaque_values(value: Any) -> Iterator[Opaque]:
     elif isinstance(value, (dict, list, tuple)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from opaque_values(item)
+
+
+def type_of(cfg: ConfigDict) -> str | None:
+    """The registered name, also where it has a scope or is an imported class."""
+    value = cfg.get("type")
+    if isinstance(value, Opaque) and isinstance(value.node, ast.Name) and value.node.id[0].isupper():
+        return value.node.id
+    return cfg.type and cfg.type.replace("mmdet.", "", 1)
+
+
+def is_int(value: Any) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
+
+
+def is_pair(value: Any) -> bool:
+    """Whether this is two numbers, such as a size."""
+    return isinstance(value, (list, tuple)) and len(value) == 2 and all(map(is_number, value))

@@ -10,9 +10,9 @@ import re
 from typing import Any, Mapping
 
 from mmmigrate.findings import Code, Finding
-from mmmigrate.weights.layout import Layout, Shape
 from mmmigrate.weights.releases import MARK, rows
 from mmmigrate.weights.rows import Rows
+from mmmigrate.weights.state import Shape, StateInfo
 
 NO_BACKGROUND_BOX = Code("no-background-box", "An exact cascade needs rows that its checkpoint has lost.")
 
@@ -22,7 +22,7 @@ KEPT = "background_boxes"
 _STAGE = re.compile(r"bbox_head\.\d+\.fc_reg\.(?:weight|bias)$")
 
 
-def fit_background_boxes(source: Layout, target: Layout, changes: dict[str, Rows]) -> list[Finding]:
+def fit_background_boxes(source: StateInfo, target: StateInfo, changes: dict[str, Rows]) -> list[Finding]:
     """Amend `changes` for the stages where only one of the two sides has that box."""
     wanted = {found[0]: _spare_rows(target, key) for key, found in _stages(target.shapes).items()}
     lost = []
@@ -56,13 +56,13 @@ def _stages(keys: Mapping[str, Any]) -> dict[str, re.Match[str]]:
     return {key: found for key in keys if ".fc_reg." in key for found in [_STAGE.search(key)] if found}
 
 
-def _spare_rows(layout: Layout, key: str) -> int | None:
+def _spare_rows(info: StateInfo, key: str) -> int | None:
     """How many rows a regressor has beyond four for each class."""
-    boxes, scores = rows(layout, key), rows(layout, key.replace(".fc_reg.", ".fc_cls."))
+    boxes, scores = rows(info, key), rows(info, key.replace(".fc_reg.", ".fc_cls."))
     return boxes - 4 * (scores - 1) if boxes and scores and scores > 1 else None
 
 
-def _kept(source: Layout, key: str) -> tuple[Any, ...]:
+def _kept(source: StateInfo, key: str) -> tuple[Any, ...]:
     found: Any = source.meta
     for name in (MARK, KEPT, key):
         found = found.get(name) if isinstance(found, Mapping) else None

@@ -5,20 +5,12 @@ from __future__ import annotations
 import re
 
 from mmmigrate.findings import Code, Finding
+from mmmigrate.knowledge.releases import BACKGROUND_LAST, RPN_BACKGROUND_LAST, Release, parse_release
 from mmmigrate.weights.cascades import fit_background_boxes
-from mmmigrate.weights.layout import Layout, Release
-from mmmigrate.weights.releases import (
-    BACKGROUND_LAST,
-    MARK,
-    OLD_SSD,
-    RPN_BACKGROUND_LAST,
-    age,
-    parse_release,
-    rows,
-    saved_model,
-)
+from mmmigrate.weights.releases import MARK, OLD_SSD, release_of, rows, saved_model
 from mmmigrate.weights.renames import START, has_key, is_v1_two_stage
 from mmmigrate.weights.rows import Rows
+from mmmigrate.weights.state import StateInfo
 
 UNKNOWN_RELEASE = Code("unknown-release", "A checkpoint does not show whether its background class is first.")
 CONVERTED_ELSEWHERE = Code("converted-elsewhere", "Another tool converted a 1.x checkpoint, maybe wrongly.")
@@ -37,19 +29,19 @@ _REGRESSORS = {
 }
 
 
-def row_changes(source: Layout, target: Layout) -> tuple[dict[str, Rows], list[Finding]]:
+def row_changes(source: StateInfo, target: StateInfo) -> tuple[dict[str, Rows], list[Finding]]:
     """The change that each tensor of `source` needs for `target`, and any doubts about that."""
     changes, findings = _background_moves(source, target)
-    if (age(target).release or BACKGROUND_LAST) >= BACKGROUND_LAST:
+    if (release_of(target).release or BACKGROUND_LAST) >= BACKGROUND_LAST:
         findings += fit_background_boxes(source, target, changes)
     return changes, findings
 
 
-def _background_moves(source: Layout, target: Layout) -> tuple[dict[str, Rows], list[Finding]]:
-    release, wanted = age(source).release, age(target).release or RPN_BACKGROUND_LAST
+def _background_moves(source: StateInfo, target: StateInfo) -> tuple[dict[str, Rows], list[Finding]]:
+    release, wanted = release_of(source).release, release_of(target).release or RPN_BACKGROUND_LAST
     if release and release >= BACKGROUND_LAST and _moves_its_heads(source, target):
         message = (
-            f"the heads have the keys of 1.x, but this is taken for {age(source).evidence}\n"
+            f"the heads have the keys of 1.x, but this is taken for {release_of(source).evidence}\n"
             "They are put under roi_head with their classes in the order that they have."
         )
         fix = "if 1.x trained it, add --from 1.0; if it is a detector of your own, give its config"
@@ -59,7 +51,7 @@ def _background_moves(source: Layout, target: Layout) -> tuple[dict[str, Rows], 
     if _is_a_lookalike(source, target):
         return {}, []
     if release is None and target.legacy_anchors and has_key(OLD_SSD, source.shapes):
-        release = (1, 0)
+        release = Release(1, 0)
     layers = {
         key: found for key in source.shapes if "_head." in key for found in [_LAYER.search(key)] if found
     }
@@ -78,13 +70,13 @@ def _background_moves(source: Layout, target: Layout) -> tuple[dict[str, Rows], 
     return changes, []
 
 
-def _moves_its_heads(source: Layout, target: Layout) -> bool:
+def _moves_its_heads(source: StateInfo, target: StateInfo) -> bool:
     if source.shapes.keys() == target.shapes.keys() or not has_key(r"roi_head\.bbox_head\.", target.shapes):
         return False
     return is_v1_two_stage(source.shapes) and has_key(r"backbone\.", source.shapes)
 
 
-def _is_a_lookalike(source: Layout, target: Layout) -> bool:
+def _is_a_lookalike(source: StateInfo, target: StateInfo) -> bool:
     """A custom detector of today can have the keys by which 1.x is known. No detector of 1.x would fit it."""
     if source.release or "mmdet_version" in source.meta or not target.release:
         return False
@@ -94,10 +86,10 @@ def _is_a_lookalike(source: Layout, target: Layout) -> bool:
         and classifiers.items() <= source.shapes.items()
         and None not in classifiers.values()
     )
-    return fits and has_key(r"backbone\.", target.shapes) and age(source).release == (1, 0)
+    return fits and has_key(r"backbone\.", target.shapes) and release_of(source).release == (1, 0)
 
 
-def _change(source: Layout, key: str, layer: re.Match[str], softmax: bool) -> Rows | None:
+def _change(source: StateInfo, key: str, layer: re.Match[str], softmax: bool) -> Rows | None:
     head, name, count = layer[1], layer[2], rows(source, key)
     if (head, name) in _PER_CLASS:
         width = _PER_CLASS[head, name]
@@ -115,14 +107,14 @@ def _change(source: Layout, key: str, layer: re.Match[str], softmax: bool) -> Ro
     return Rows(group=classes) if softmax and classes else None
 
 
-def _rows_per_anchor(source: Layout, key: str, name: str) -> int:
+def _rows_per_anchor(source: StateInfo, key: str, name: str) -> int:
     regressor, count = _REGRESSORS[name], rows(source, key) or 0
     anchors = (rows(source, key.replace(f".{name}.", f".{regressor}.")) or 0) // 4 if regressor else 1
     return count // anchors if anchors and count % anchors == 0 else 0
 
 
 def _dense_softmax(
-    source: Layout, target: Layout, layers: dict[str, re.Match[str]], release: Release | None
+    source: StateInfo, target: StateInfo, layers: dict[str, re.Match[str]], release: Release | None
 ) -> bool | None:
     """Whether a head that can score either way used a softmax. None if nothing tells."""
     either_way = _REGRESSORS.keys() - {"cls_convs"}
@@ -142,7 +134,7 @@ def _dense_softmax(
     return None if classes > 1 else False
 
 
-def _doubts(source: Layout, possible: dict[str, Rows]) -> list[Finding]:
+def _doubts(source: StateInfo, possible: dict[str, Rows]) -> list[Finding]:
     """For a checkpoint of unknown age, with the changes that it would need if it were old."""
     if has_key(OLD_SSD, source.shapes) and possible:
         message = "this SSD checkpoint has no meta, and 1.x and 2.0 to 2.13 order its classes differently"
@@ -155,7 +147,7 @@ def _doubts(source: Layout, possible: dict[str, Rows]) -> list[Finding]:
     return []
 
 
-def _converted_elsewhere(source: Layout) -> list[Finding]:
+def _converted_elsewhere(source: StateInfo) -> list[Finding]:
     stated = parse_release(source.meta.get("mmdet_version"))
     saved_by = parse_release(source.meta.get("mmcv_version")) or (0, 0)
     if MARK in source.meta or not stated or stated >= BACKGROUND_LAST or saved_by >= (1, 0):

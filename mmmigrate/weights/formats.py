@@ -15,7 +15,8 @@ from typing import Any, Callable, Iterator
 
 from mmmigrate.files import CANNOT_READ
 from mmmigrate.findings import TOO_LARGE, Code, MigrateError, PathLike
-from mmmigrate.weights.unpickle import STORAGES, ForbiddenName, Storage, Stored, Unpickler, are_sizes
+from mmmigrate.unpickle import ForbiddenName
+from mmmigrate.weights.unpickle import STORAGES, CheckpointUnpickler, Storage, Stored, are_sizes
 
 NOT_A_CHECKPOINT = Code("not-a-checkpoint", "A file given as weights is something else, such as a web page.")
 DAMAGED = Code("damaged-checkpoint", "A checkpoint is cut off or corrupt.")
@@ -132,7 +133,7 @@ def _zip(file: Any, path: PathLike) -> Archive:
     if "byteorder" in members and archive.read(members["byteorder"]) != b"little":
         raise NOT_A_CHECKPOINT.refusal("big-endian checkpoints are not supported", path)
     index = archive.read(members["data.pkl"])
-    reader = Unpickler(io.BytesIO(index))
+    reader = CheckpointUnpickler(io.BytesIO(index))
     content = reader.load()
     for storage in reader.storages.values():
         member = members.get(f"data/{storage.key}")
@@ -140,7 +141,7 @@ def _zip(file: Any, path: PathLike) -> Archive:
             raise ValueError(f"a tensor claims {storage.length:,} values that the file does not hold")
     return Archive(
         content,
-        lambda tensor: Unpickler(io.BytesIO(index), tensor).load(),
+        lambda tensor: CheckpointUnpickler(io.BytesIO(index), tensor).load(),
         lambda storage: archive.read(members[f"data/{storage.key}"])[: storage.length * storage.width],
     )
 
@@ -148,14 +149,14 @@ def _zip(file: Any, path: PathLike) -> Archive:
 def _legacy(view: Any, path: PathLike) -> Archive:
     """Five pickles (magic, version, platform, content, storage keys), then each storage after its length."""
     try:
-        if Unpickler(view).load() != _LEGACY_MAGIC:
+        if CheckpointUnpickler(view).load() != _LEGACY_MAGIC:
             raise NOT_A_CHECKPOINT.refusal("this is a pickle, but not one that torch.save wrote", path)
         for _ in range(2):
-            Unpickler(view).load()
+            CheckpointUnpickler(view).load()
         start = view.tell()
-        reader = Unpickler(view)
+        reader = CheckpointUnpickler(view)
         content = reader.load()
-        keys = Unpickler(view).load()
+        keys = CheckpointUnpickler(view).load()
     except MigrateError:
         raise
     except Exception:
@@ -172,7 +173,7 @@ def _legacy(view: Any, path: PathLike) -> Archive:
 
     def rebuild(tensor: Callable[[Stored], Any]) -> Any:
         view.seek(start)
-        return Unpickler(view, tensor).load()
+        return CheckpointUnpickler(view, tensor).load()
 
     return Archive(content, rebuild, lambda storage: view[spans[storage.key]])
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from typing import Iterable, Mapping, NamedTuple, Sequence, Tuple
 
 from mmmigrate.findings import BAD_OPTION, Code, Finding
+from mmmigrate.knowledge.releases import V3, Release
+from mmmigrate.knowledge.tensors import ADDED_BIAS, HEAD_SWAPS, RENAMES
 from mmmigrate.weights.classes import row_changes
-from mmmigrate.weights.layout import PACKED, Layout, Release, Shape, agree
 from mmmigrate.weights.prefixes import WRAPPERS, Prefix, candidates, unwrapped
-from mmmigrate.weights.renames import ADDED_BIAS, LOANS, RENAMES, Name, later_names
+from mmmigrate.weights.renames import Name, later_names
 from mmmigrate.weights.rows import Rows
+from mmmigrate.weights.state import PACKED, Shape, StateInfo, agree
 
 AMBIGUOUS = Code("ambiguous-keys", "A checkpoint's keys fit the model equally well in two ways.")
 
@@ -38,11 +40,11 @@ class Move(NamedTuple):
 
 
 @dataclass
-class Plan:
+class LoadPlan:
     """Each key of the checkpoint is in a move, `ignored` or `unexpected`."""
 
-    source: Layout
-    target: Layout
+    source: StateInfo
+    target: StateInfo
     moves: dict[str, Move] = field(default_factory=dict)
     """By the model's key."""
     misfits: dict[str, Move] = field(default_factory=dict)
@@ -63,6 +65,12 @@ class Plan:
         moves = (*self.moves.values(), *self.misfits.values())
         return not (self.dequantize or self.zeros or any(move.steps for move in moves))
 
+    @property
+    def mapped(self) -> list[str]:
+        """The model's keys that stock loaders would miss or misread. They strip only one `module.`."""
+        moves = self.moves.items()
+        return [key for key, move in moves if move.rows or move.source not in (key, f"module.{key}")]
+
     def share(self, loaded: Iterable[str]) -> tuple[float, float]:
         """What part of the checkpoint's tensors these are, and what part of the model's."""
         count = _count(loaded)
@@ -78,12 +86,12 @@ class _Entry(NamedTuple):
     names: list[Name]
 
 
-def match(source: Layout, target: Layout, rename: KeyRules = ()) -> Plan:
+def match(source: StateInfo, target: StateInfo, rename: KeyRules = ()) -> LoadPlan:
     """The best way to load `source` into `target`. Shapes may be unknown on either side."""
     changes, doubts = row_changes(source, target)
     if not changes and not rename and source.shapes == target.shapes:
-        return Plan(source, target, {key: Move(key) for key in target.shapes}, findings=doubts)
-    plan = Plan(source, target)
+        return LoadPlan(source, target, {key: Move(key) for key in target.shapes}, findings=doubts)
+    plan = LoadPlan(source, target)
     plan.dequantize = _is_quantized(source.shapes) and not _is_quantized(target.shapes)
     if plan.dequantize:
         plan.ignored = dict.fromkeys(_quantization_keys(source.shapes), "quantization's scale and zero_point")
@@ -102,11 +110,11 @@ def match(source: Layout, target: Layout, rename: KeyRules = ()) -> Plan:
     return plan
 
 
-def upgraded(source: Layout, release: Release, rename: KeyRules = ()) -> Layout:
+def upgraded(source: StateInfo, release: Release, rename: KeyRules = ()) -> StateInfo:
     """The keys that `release` has for the model in `source`, for when no model is at hand."""
     dropped = _quantization_keys(source.shapes)
     keys = [key for key in source.shapes if key not in dropped]
-    if release >= (3, 0):
+    if release.has_mmengine:
         keys = [key for key in keys if not _EMA_COPY.fullmatch(key)] or keys
     names = _names(keys, rename)
     later_names(names, [step for step in RENAMES if step.since <= release])
@@ -119,7 +127,7 @@ def upgraded(source: Layout, release: Release, rename: KeyRules = ()) -> Layout:
         wanted += [bias] if ADDED_BIAS.search(bias) else []
     if any(key.startswith("model.backbone.") for key in wanted):
         wanted = [key[len("model.") :] for key in wanted if key.startswith("model.")]
-    return Layout(dict.fromkeys(wanted), release=release)
+    return StateInfo(dict.fromkeys(wanted), release=release)
 
 
 def renamed_as_asked(keys: Iterable[str], rename: KeyRules) -> dict[str, str]:
@@ -145,12 +153,12 @@ def _names(keys: Sequence[str], rename: KeyRules) -> dict[str, list[Name]]:
     }
 
 
-def _entries(plan: Plan, changes: Mapping[str, Rows], rename: KeyRules) -> list[_Entry]:
+def _entries(plan: LoadPlan, changes: Mapping[str, Rows], rename: KeyRules) -> list[_Entry]:
     shapes = plan.source.shapes
     names = _names([key for key in shapes if key not in plan.ignored], rename)
     later_names(names, RENAMES)
-    for loan in LOANS if (plan.target.release or (3, 0)) >= (3, 0) else ():
-        later_names(names, [loan])
+    for swap in HEAD_SWAPS if (plan.target.release or V3).has_mmengine else ():
+        later_names(names, [swap])
     entries = []
     for key, chain in names.items():
         shape, rows = shapes[key], changes.get(key)
@@ -163,11 +171,11 @@ def _entries(plan: Plan, changes: Mapping[str, Rows], rename: KeyRules) -> list[
     return entries
 
 
-def _best_prefixes(plan: Plan, entries: list[_Entry], slots: dict[str, str]) -> list[Prefix]:
+def _best_prefixes(plan: LoadPlan, entries: list[_Entry], slots: dict[str, str]) -> list[Prefix]:
     """The prefix that loads the most, if it beats the names as they are and loads a real part of a side."""
 
     def attempt(prefix: Prefix) -> dict[str, Move]:
-        trial = Plan(plan.source, plan.target)
+        trial = LoadPlan(plan.source, plan.target)
         _assign(trial, entries, slots, prefix)
         return trial.moves
 
@@ -206,7 +214,7 @@ def _ambiguous(prefixes: list[Prefix], count: int, file: str | None) -> Finding:
     return AMBIGUOUS.error(f"{count} tensors fit in more than one way: {ways}", file, fix)
 
 
-def _assign(plan: Plan, entries: list[_Entry], slots: dict[str, str], prefix: Prefix) -> None:
+def _assign(plan: LoadPlan, entries: list[_Entry], slots: dict[str, str], prefix: Prefix) -> None:
     """Give each free key of the model the tensor that has its name under `prefix`."""
     placed = {move.source for move in (*plan.moves.values(), *plan.misfits.values())}
     waiting = entries if any(prefix) else [entry for entry in entries if entry.move.source not in placed]
@@ -249,7 +257,7 @@ def _move(move: Move, key: str, steps: tuple[str, ...]) -> Move:
     return move._replace(steps=steps or (("a wrapper moved",) if key != move.source else ()))
 
 
-def _assign_flattened(plan: Plan) -> None:
+def _assign_flattened(plan: LoadPlan) -> None:
     """The EMA hooks of 2.x name their copies `ema_` and the key, with underscores for its dots."""
     copies = {name: key for key, name in unwrapped(plan.source.shapes).items()}
     for key, shape in plan.target.shapes.items():
@@ -258,7 +266,7 @@ def _assign_flattened(plan: Plan) -> None:
             plan.moves[key] = Move(source, ("strip `ema_` and restore the dots",))
 
 
-def _account(plan: Plan) -> None:
+def _account(plan: LoadPlan) -> None:
     used = {move.source for move in (*plan.moves.values(), *plan.misfits.values())}
     for key in plan.source.shapes:
         if key in used or key in plan.ignored:

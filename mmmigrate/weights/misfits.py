@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from mmmigrate.weights.layout import Shape
-from mmmigrate.weights.match import Plan
+from mmmigrate.weights.match import LoadPlan
+from mmmigrate.weights.state import Shape
 
 # Each layer of boxes, and the layer of scores beside it.
 _SCORES_OF = {"fc_reg": "fc_cls", "rpn_reg": "rpn_cls", "retina_reg": "retina_cls"}
@@ -21,14 +21,14 @@ class Setting(NamedTuple):
     fix: str
 
 
-def shapes(plan: Plan, key: str) -> tuple[Shape, Shape]:
+def shapes(plan: LoadPlan, key: str) -> tuple[Shape, Shape]:
     """The checkpoint's, after its conversion, and the model's."""
     move = plan.misfits[key]
     shape = plan.source.shapes[move.source]
     return move.rows.shape(shape) if move.rows else shape, plan.target.shapes[key]
 
 
-def other_settings(plan: Plan) -> list[Setting]:
+def other_settings(plan: LoadPlan) -> list[Setting]:
     """One for each cause, however many stages share it."""
     found: dict[tuple[str, str], list[str]] = {}
     for layer in filter(None, map(_BOX_LAYER.fullmatch, plan.misfits)):
@@ -37,7 +37,7 @@ def other_settings(plan: Plan) -> list[Setting]:
     return [Setting(keys, cause, fix) for (cause, fix), keys in found.items()]
 
 
-def trained_classes(plan: Plan) -> int | None:
+def trained_classes(plan: LoadPlan) -> int | None:
     """The checkpoint's `num_classes`, where a head shows it."""
     for key in plan.misfits:
         head, _, layer = key.rpartition(".")[0].rpartition(".")
@@ -49,13 +49,13 @@ def trained_classes(plan: Plan) -> int | None:
     return None
 
 
-def _rows(plan: Plan, key: str) -> tuple[int, int] | None:
+def _rows(plan: LoadPlan, key: str) -> tuple[int, int] | None:
     """The outputs on each side, if nothing else differs."""
     has, wants = shapes(plan, key) if key in plan.misfits else (None, None)
     return (has[0], wants[0]) if has and wants and has[0] and wants[0] and has[1:] == wants[1:] else None
 
 
-def _setting(plan: Plan, head: str, layer: str) -> Setting | None:
+def _setting(plan: LoadPlan, head: str, layer: str) -> Setting | None:
     boxes, scores = f"{head}{layer}.", f"{head}{_SCORES_OF[layer]}."
     rows, score_rows = _rows(plan, boxes + "weight"), _rows(plan, scores + "weight")
     if rows is None:

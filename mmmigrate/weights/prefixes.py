@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from typing import Iterable, Iterator, Mapping, NamedTuple
 
-from mmmigrate.weights.layout import Shape, agree
+from mmmigrate.weights.state import Shape, agree
 
 # DataParallel, torch.compile and FSDP add these, at any depth.
 WRAPPERS = re.compile(r"(?<![^.])(?:module|_orig_mod|_fsdp_wrapped_module|_checkpoint_wrapped_module)\.")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import TOO_LARGE, Code, PathLike, Place
 from mmmigrate.weights.formats import MAX_EXPANSION, NOT_A_CHECKPOINT, open_archive
-from mmmigrate.weights.layout import Layout, Shape, find_state, meta_of, shapes_of
+from mmmigrate.weights.state import Shape, StateInfo, find_state, meta_of, shapes_of
 from mmmigrate.weights.unpickle import MAX_BROADCAST, are_sizes
 
 BAD_KEY_LIST = Code("bad-key-list", "A JSON file does not hold the keys of a checkpoint or model.")
@@ -27,18 +27,18 @@ _LISTS = {
 _JSON_START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*[\[{]")
 
 
-def read_layout(path: PathLike, side: Side = "checkpoint") -> Layout:
+def read_state_info(path: PathLike, side: Side = "checkpoint") -> StateInfo:
     if is_key_list(path):
-        layout = Layout(_key_list(path, side), os.fspath(path))
+        info = StateInfo(_key_list(path, side), os.fspath(path))
     else:
         with open_archive(path) as archive:
-            layout = layout_of(archive.content, path)
-    if max(map(len, layout.shapes)) > MAX_KEY:
+            info = state_info_of(archive.content, path)
+    if max(map(len, info.shapes)) > MAX_KEY:
         raise NOT_A_CHECKPOINT.refusal(f"a key is longer than the limit of {MAX_KEY} characters", path)
-    return layout
+    return info
 
 
-def layout_of(checkpoint: Any, path: PathLike) -> Layout:
+def state_info_of(checkpoint: Any, path: PathLike) -> StateInfo:
     state = find_state(checkpoint)[1] if isinstance(checkpoint, dict) else {}
     if not state:
         fix = "save `model.state_dict()`, alone or under the key `state_dict`"
@@ -47,7 +47,7 @@ def layout_of(checkpoint: Any, path: PathLike) -> Layout:
     claimed = sum(math.prod(shape or ()) for shape in shapes.values())
     if claimed > MAX_EXPANSION * os.path.getsize(path) + MAX_BROADCAST:
         raise TOO_LARGE.refusal(f"the tensors claim {claimed:,} values, far more than the file holds", path)
-    return Layout(shapes, os.fspath(path), meta_of(checkpoint))
+    return StateInfo(shapes, os.fspath(path), meta_of(checkpoint))
 
 
 def is_key_list(path: PathLike) -> bool:

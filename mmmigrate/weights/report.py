@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Iterable, Sequence
 
 from mmmigrate.findings import Code, Finding, has_errors
-from mmmigrate.weights.match import Plan
+from mmmigrate.weights.match import LoadPlan
 from mmmigrate.weights.misfits import other_settings, shapes, trained_classes
-from mmmigrate.weights.releases import age
+from mmmigrate.weights.releases import release_of
 
 NOTHING_FITS = Code("nothing-fits", "Next to none of a checkpoint's tensors belong to the model.")
 OTHER_CLASSES = Code("other-class-count", "A head was trained for another number of classes.")
@@ -43,7 +43,7 @@ class WeightsReport:
     findings: tuple[Finding, ...]
 
 
-def report(plan: Plan, more: Sequence[Finding] = ()) -> WeightsReport:
+def report(plan: LoadPlan, more: Sequence[Finding] = ()) -> WeightsReport:
     return WeightsReport(
         loaded={key: move.source for key, move in plan.moves.items()},
         mismatched={key: move.source for key, move in plan.misfits.items()},
@@ -56,9 +56,9 @@ def report(plan: Plan, more: Sequence[Finding] = ()) -> WeightsReport:
     )
 
 
-def summary(plan: Plan) -> str:
+def summary(plan: LoadPlan) -> str:
     """Accounts for every key of the checkpoint, with one line for each thing that happens to some."""
-    evidence = age(plan.source).evidence
+    evidence = release_of(plan.source).evidence
     title = f"{plan.source.name or 'checkpoint'}: {len(plan.source.shapes)} keys"
     title += f", {evidence}" if evidence else ""
     if has_errors(plan.findings):
@@ -84,7 +84,7 @@ def summary(plan: Plan) -> str:
     return "\n".join([title, *(f"{count:6}  {text}" for count, text in lines), end])
 
 
-def findings(plan: Plan) -> list[Finding]:
+def findings(plan: LoadPlan) -> list[Finding]:
     """The plan's own findings, then what the model is left without."""
     file, found = plan.source.name, list(plan.findings)
     if has_errors(found):
@@ -116,7 +116,7 @@ def findings(plan: Plan) -> list[Finding]:
     return found
 
 
-def incomplete(plan: Plan) -> Finding:
+def incomplete(plan: LoadPlan) -> Finding:
     """For a caller that needs every tensor of the model."""
     lines = [f"{len(plan.missing) + len(plan.misfits)} of the model's tensors are not in this checkpoint"]
     if plan.missing:
@@ -140,11 +140,11 @@ def modules(keys: Iterable[str]) -> str:
     return ", ".join(shown) + (f" and {rest} more" if rest else "")
 
 
-def _total(plan: Plan) -> int:
+def _total(plan: LoadPlan) -> int:
     return len(plan.moves) + len(plan.misfits) + len(plan.missing)
 
 
-def _inner_layers(plan: Plan) -> list[str]:
+def _inner_layers(plan: LoadPlan) -> list[str]:
     """Unused weights in a numbered series of blocks of which others load. A whole head left over is usual."""
     weights = [key for key in plan.unexpected if key.endswith(".weight")]
     if not weights:
@@ -157,7 +157,7 @@ def _series(key: str) -> list[str]:
     return [key[: number.start()] for number in re.finditer(r"\.\d+(?=\.)", key)]
 
 
-def _other_classes(plan: Plan, heads: list[str]) -> Finding:
+def _other_classes(plan: LoadPlan, heads: list[str]) -> Finding:
     message = f"trained for another number of classes, so not loaded: {modules(heads)}\n"
     message += f"{_example(plan, heads[0])} That is normal when fine-tuning."
     has, wants = shapes(plan, heads[0])
@@ -169,7 +169,7 @@ def _other_classes(plan: Plan, heads: list[str]) -> Finding:
     return OTHER_CLASSES.note(message, plan.source.name, f"to test the checkpoint, {fix}")
 
 
-def _nothing_fits(plan: Plan) -> Finding:
+def _nothing_fits(plan: LoadPlan) -> Finding:
     message = f"only {len(plan.moves)} of the model's {_total(plan)} tensors are in this checkpoint\n"
     if len(plan.misfits) > len(plan.moves):
         message += f"The names agree, but not the shapes. {_example(plan, next(iter(plan.misfits)))}"
@@ -181,11 +181,11 @@ def _nothing_fits(plan: Plan) -> Finding:
     return NOTHING_FITS.error(message, plan.source.name, fix)
 
 
-def _is_class_head(plan: Plan, key: str) -> bool:
+def _is_class_head(plan: LoadPlan, key: str) -> bool:
     has, wants = shapes(plan, key)
     return bool(has and wants and has[1:] == wants[1:] and _CLASS_LAYER.search(key))
 
 
-def _example(plan: Plan, key: str) -> str:
+def _example(plan: LoadPlan, key: str) -> str:
     has, wants = ("x".join(map(str, shape or ())) or "a scalar" for shape in shapes(plan, key))
     return f"{key} is {has}, and the model's is {wants}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from mmmigrate.weights.layout import Shape
+from mmmigrate.weights.state import Shape
 
 
 class Rows(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, Mapping
 from mmmigrate.files import atomic_output
 from mmmigrate.findings import Code, PathLike
 from mmmigrate.weights.formats import DAMAGED, open_archive
-from mmmigrate.weights.match import COUNTER, Move, Plan
+from mmmigrate.weights.match import COUNTER, LoadPlan, Move
 from mmmigrate.weights.unpickle import Pickler, Stored
 
 NEEDS_TORCH = Code("needs-torch", "The command reads or writes tensors, and torch is not installed.")
@@ -62,7 +62,7 @@ def _vector(data: bytearray, dtype: str) -> Any:
     return torch.from_numpy(numpy.frombuffer(data, dtype))
 
 
-def carry_out(plan: Plan, state: Mapping[str, Any]) -> OrderedDict[str, Any]:
+def carry_out(plan: LoadPlan, state: Mapping[str, Any]) -> OrderedDict[str, Any]:
     """A new state dict with the model's keys, in the model's order. `state` is not changed."""
     converted: OrderedDict[str, Any] = OrderedDict()
     for key in plan.target.shapes:

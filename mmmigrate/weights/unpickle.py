@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import copyreg
 import pickle
-from collections import OrderedDict
 from typing import Any, Callable, ClassVar, NamedTuple
+
+from mmmigrate.unpickle import ForbiddenName, StandIn, Unpickler
 
 # torch's storage class -> its dtype, and the bytes of one element.
 STORAGES = {
@@ -57,10 +58,6 @@ MAX_BROADCAST = 2**24
 """The most elements that a tensor may have beyond those stored for it."""
 
 
-class ForbiddenName(Exception):
-    """The pickle names something that a checkpoint has no need of."""
-
-
 class Storage(NamedTuple):
     key: str
     dtype: str
@@ -79,7 +76,7 @@ class Stored(NamedTuple):
     """The scale and zero point of a quantized tensor, and their axis if they are per channel."""
 
 
-class Inert:
+class Inert(StandIn):
     """Stands for an object of a harmless class, and remembers how the pickle would have made it."""
 
     written_as: ClassVar[tuple[str, str]]
@@ -121,19 +118,12 @@ class Pickler(pickle._Pickler):
             super().save_global(obj, name)  # type: ignore[misc]
 
 
-class Unpickler(pickle._Unpickler):
-    """The Python unpickler, because the C one allocates whatever sizes a file claims."""
-
-    dispatch = dict(pickle._Unpickler.dispatch)  # noqa: RUF012
-    stack: list[Any]
-
+class CheckpointUnpickler(Unpickler):
     def __init__(self, file: Any, tensor: Callable[[Stored], Any] = lambda stored: stored) -> None:
         super().__init__(file, encoding="utf-8", errors="replace")
         self.storages: dict[str, Storage] = {}
         self._tensor = tensor
-        self._pairs = 0
         self._known: dict[str, Any] = {
-            "collections.OrderedDict": self._ordered_dict,
             "torch._utils._rebuild_tensor": self._plain,
             "torch._utils._rebuild_tensor_v2": self._plain,
             "torch._utils._rebuild_qtensor": self._quantized,
@@ -142,26 +132,17 @@ class Unpickler(pickle._Unpickler):
             **{f"torch.{name}": facts for name, facts in STORAGES.items()},
         }
 
-    def find_class(self, module: str, name: str) -> Any:
+    def allowed(self, module: str, name: str) -> Any:
         full = f"{'builtins' if module == '__builtin__' else module}.{name}"
         if full in _INERT and full not in self._known:
             self._known[full] = type(name, (Inert,), {"written_as": (module, name)})
-        if full not in self._known:
-            raise ForbiddenName(full[:200])
-        return self._known[full]
+        return self._known.get(full)
 
     def persistent_load(self, identity: Any) -> Storage:
         _, facts, key, _, length, *view = identity
         if facts not in STORAGES.values() or not isinstance(key, str) or not are_sizes([length]) or any(view):
             raise ValueError("a storage is described wrongly")
         return self.storages.setdefault(key, Storage(key, facts[0], facts[1], length))
-
-    def _ordered_dict(self, pairs: Any = ()) -> OrderedDict[Any, Any]:
-        self._pairs += len(pairs)  # Python 2 passed the items here. One list can be passed again and again.
-        if self._pairs > 10**6:
-            raise ValueError("too many items")
-        _check_keys([key for key, _ in pairs])
-        return OrderedDict(pairs)
 
     def _plain(self, storage: Storage, start: int, shape: Any, stride: Any, *_: Any) -> Any:
         return self._tensor(_checked(Stored(storage, start, shape, stride)))
@@ -189,43 +170,3 @@ def _checked(tensor: Stored) -> Stored:
     if elements and (last >= tensor.storage.length or elements > tensor.storage.length + MAX_BROADCAST):
         raise ValueError(f"a tensor claims the shape {shape}, but has {tensor.storage.length} values")
     return tensor
-
-
-def _check_keys(keys: list[Any]) -> None:
-    # Hashing a nested tuple takes exponential time, or overflows the C stack.
-    for key in keys:
-        if isinstance(key, tuple) and (len(key) > 32 or any(isinstance(part, tuple) for part in key)):
-            raise ValueError("a key is a long or nested tuple")
-
-
-def _check_call(stack: list[Any]) -> None:
-    if len(stack[-1]) > 32:
-        raise ValueError("a call has too many arguments")
-
-
-def _check_build(stack: list[Any]) -> None:
-    if not isinstance(stack[-2], (Inert, OrderedDict)):
-        raise ValueError("state is set on an object that has none")
-    if isinstance(stack[-2], OrderedDict):
-        stack[-1] = {"_metadata": stack[-1]["_metadata"]} if "_metadata" in stack[-1] else {}
-
-
-def _guard(opcode: bytes, check: Callable[[list[Any]], None]) -> None:
-    step = Unpickler.dispatch[opcode[0]]
-
-    def guarded(unpickler: Any) -> None:
-        check(unpickler.stack)
-        step(unpickler)
-
-    Unpickler.dispatch[opcode[0]] = guarded
-
-
-_guard(pickle.REDUCE, _check_call)
-_guard(pickle.NEWOBJ, _check_call)
-_guard(pickle.BUILD, _check_build)
-_guard(pickle.SETITEM, lambda stack: _check_keys(stack[-2:-1]))
-_guard(pickle.SETITEMS, lambda stack: _check_keys(stack[::2]))
-_guard(pickle.DICT, lambda stack: _check_keys(stack[::2]))
-_guard(pickle.ADDITEMS, _check_keys)
-_guard(pickle.FROZENSET, _check_keys)
-del Unpickler.dispatch[pickle.BYTEARRAY8[0]], Unpickler.dispatch[pickle.NEWOBJ_EX[0]]

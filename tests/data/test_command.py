@@ -82,7 +82,7 @@ def test_names_cannot_drive_the_terminal(cli, tmp_path):
 def test_heavy_modules_are_imported_only_where_needed(tmp_path):
     Project(2).write(tmp_path)
     code = """
-import sys, mmmigrate.data.config_checks
+import sys, mmmigrate.data.checks.config_only
 assert not {'msgspec', 'PIL'} & set(sys.modules)
 mmmigrate.check_data('cfg.py')
 print(sorted({'torch', 'numpy', 'mmcv', 'mmdet', 'libcst', 'rich'} & set(sys.modules)))

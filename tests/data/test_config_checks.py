@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import MigrateError, check_data
-from mmmigrate.data.config_checks import check_config
-from mmmigrate.source.read import read_config, read_text
+from mmmigrate.data.checks.config_only import check_config
+from mmmigrate.knowledge.releases import Release
+from mmmigrate.source.read.config import read_config, read_text
 from tests.conftest import MMDET_MAJOR
 
 TEMPLATE = """\
@@ -36,7 +37,9 @@ HOOK = "custom_hooks = [dict(type='NumClassCheckHook')]"
 )
 def test_what_the_config_alone_shows(top, count, given, release, expected):
     config = read_text(TEMPLATE.format(top=top, count=count, given=given), "cfg.py")
-    assert [(one.severity, one.code, one.line) for one in check_config(config, (release, 2))] == expected
+    assert [
+        (one.severity, one.code, one.line) for one in check_config(config, Release(release, 2))
+    ] == expected
 
 
 @pytest.mark.sweep
@@ -46,7 +49,7 @@ def test_mmdet_s_own_configs_lack_nothing_but_their_files(tmp_path, monkeypatch)
     errors, checked = [], 0
     for path in sorted(Path(find_spec("mmdet").origin).parent.glob(".mim/configs/**/*.py")):
         try:
-            findings = [*check_config(read_config(path), (MMDET_MAJOR, 3)), *check_data(path).findings]
+            findings = [*check_config(read_config(path), Release(MMDET_MAJOR, 3)), *check_data(path).findings]
         except MigrateError:
             continue
         checked += 1
@@ -59,5 +62,5 @@ def test_mmdet_s_own_configs_lack_nothing_but_their_files(tmp_path, monkeypatch)
 
 def test_a_head_for_other_classes_than_the_stock_ones_is_first_told_to_name_them():
     config = read_text(TEMPLATE.format(top="", count=21, given=""), "cfg.py")
-    (finding,) = check_config(config, (1, 0))
+    (finding,) = check_config(config, Release(1, 0))
     assert finding.fix.startswith("add classes=(...) to each dataset")

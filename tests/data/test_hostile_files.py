@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from mmmigrate import MigrateError, check_data
-from mmmigrate.data.headers import read_header, read_headers
-from mmmigrate.data.unpickle import Forbidden, unpickle
+from mmmigrate.data.formats.image_headers import read_header, read_headers
+from mmmigrate.data.formats.pickles import unpickle
 from tests.data.projects import Project, picture, voc_file, voc_object
 
 VALUES = [None, True, -1, 0, 1.5, 10**400, float("nan"), float("-inf"), "", "1", "a\0\x1b", "\ud800", [], {}]
@@ -97,7 +97,7 @@ def test_a_pickle_runs_nothing(check, tmp_path):
 
 
 def test_a_pickle_cannot_alter_the_stand_ins():
-    with pytest.raises(Forbidden):
+    with pytest.raises(pickle.UnpicklingError):
         unpickle(b"\x80\x02cnumpy\nndarray\nN}X\x04\x00\x00\x00rowsNs\x86b.")
 
 

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from mmmigrate import MigrateError, diagnose_environment
 from mmmigrate.doctor.recipes import install_command
-from mmmigrate.doctor.releases import NEEDS, recipe_for, within
+from mmmigrate.knowledge.requirements import NEEDS, recipe_for, within
 from tests.conftest import ROOT
 from tests.doctor.conftest import EXTENSION, V2, V3
 

@@ -85,9 +85,9 @@ def explained(tmp_path, action):
 
 
 def model_in(text):
-    from mmmigrate.runtime.models import config_class
+    from mmmigrate.runtime.adapters import adapter
 
-    return config_class().fromstring(text, ".py").model
+    return adapter().Config.fromstring(text, ".py").model
 
 
 def test_an_old_config_leads_to_the_migration_for_this_release(tmp_path):

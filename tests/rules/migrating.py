@@ -1,7 +1,7 @@
 """Runs the rules on a config's text."""
 
 from mmmigrate.rules.run import migrate_tree
-from mmmigrate.source.read import read_text
+from mmmigrate.source.read.config import read_text
 
 
 def migrate(text, **options):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from mmmigrate.knowledge.releases import Target
 from tests.rules.migrating import migrate, reported
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,12 +21,14 @@ def line_of(word, text):
 
 @pytest.mark.parametrize("target", [(2, 0), (2, 9), (2, 28)])
 def test_a_stock_config_leaves_nothing(target):
-    assert migrate(STOCK, target=target).findings == []
+    assert migrate(STOCK, target=Target(*target)).findings == []
 
 
 @pytest.mark.parametrize("target", [(2, 5), (2, 28), (3, 3)])
 def test_each_of_a_forks_types_gets_one_finding(target):
-    findings = [finding for finding in reported(migrate(FORK, target=target)) if finding[1] == "unknown-type"]
+    findings = [
+        finding for finding in reported(migrate(FORK, target=Target(*target))) if finding[1] == "unknown-type"
+    ]
     names = ("StripNet", "SeverityBBoxHead", "WeldDataset")
     assert findings == [("error", "unknown-type", line_of(f"'{name}'", FORK)) for name in names]
 
@@ -111,7 +114,7 @@ def test_a_part_that_only_running_the_config_would_give():
 
 def test_a_type_of_2x_that_3x_lacks():
     text = "model = dict(neck=dict(type='DetrTransformerEncoder'))\ndata = dict(samples_per_gpu=2)"
-    assert ("error", "removed-type", 1) in reported(migrate(text, target=(3, 3)))
+    assert ("error", "removed-type", 1) in reported(migrate(text, target=Target(3, 3)))
 
 
 @pytest.mark.mmdet
@@ -120,7 +123,7 @@ def test_the_tables_are_those_of_the_real_release():
     printed = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=ROOT / "scripts", text=True)
     real = json.loads(printed[printed.index("{") :])
     stored = json.loads(
-        (ROOT / f"mmmigrate/rules/stock_v{real['mmdet'][0]}.json").read_text(encoding="utf-8")
+        (ROOT / f"mmmigrate/knowledge/stock_v{real['mmdet'][0]}.json").read_text(encoding="utf-8")
     )
     assert stored == real
 
@@ -131,5 +134,7 @@ def test_a_rejected_argument_is_one_finding_but_for_the_forks_types_in_it():
         dict(type='Resize', img_scale=(64, 48)),
         dict(type='AlignToTemplate'),
         dict(type='Collect', keys=['img'])]))"""
-    errors = [finding[1:] for finding in reported(migrate(text, target=(3, 3))) if finding[0] == "error"]
+    errors = [
+        finding[1:] for finding in reported(migrate(text, target=Target(3, 3))) if finding[0] == "error"
+    ]
     assert errors == [("unknown-argument", 2), ("unknown-type", 4)]

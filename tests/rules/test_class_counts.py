@@ -3,6 +3,7 @@
 import pytest
 
 from mmmigrate import MigrateError
+from mmmigrate.knowledge.releases import Release
 from mmmigrate.source.tree import walk
 from tests.rules.migrating import migrate
 
@@ -72,7 +73,9 @@ def test_doubt_is_refused_until_the_user_says(lines):
     finding = refusal.value.finding
     assert (finding.code, finding.file) == ("ambiguous-num-classes", "old.py")
     assert "num_classes" in "\n".join(lines).split("\n")[finding.line - 1]
-    assert [count + 1 for count in counts(*lines, source=(1, 0))] == counts(*lines, source=(2, 0))
+    assert [count + 1 for count in counts(*lines, source=Release(1, 0))] == counts(
+        *lines, source=Release(2, 0)
+    )
 
 
 def test_heads_that_never_counted_the_background_keep_their_count():
@@ -99,4 +102,4 @@ def test_a_count_that_only_its_head_speaks_for_gets_a_warning(lines, warns):
     def is_warned(**options):
         return any(one.code == "assumed-num-classes" for one in migrate("\n".join(lines), **options).findings)
 
-    assert (is_warned(), is_warned(source=(1, 0))) == (warns, False)
+    assert (is_warned(), is_warned(source=Release(1, 0))) == (warns, False)

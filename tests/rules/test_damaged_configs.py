@@ -7,6 +7,7 @@ import random
 import pytest
 
 from mmmigrate import MigrateError, migrate_config
+from mmmigrate.knowledge.releases import Target
 from mmmigrate.source.text import Source
 from tests.conftest import ROOT
 from tests.rules.migrating import migrate, reported
@@ -53,7 +54,9 @@ def test_damage_never_raises_another_exception(tmp_path, seed):
 )
 def test_what_cannot_be_built_is_an_error_at_its_line(line, target):
     text = (FIXTURES / "mask_rcnn_2x.py").read_text(encoding="utf-8") + line
-    assert ("error", "not-a-component", text.count("\n") + 1) in reported(migrate(text, target=target))
+    assert ("error", "not-a-component", text.count("\n") + 1) in reported(
+        migrate(text, target=Target(*target))
+    )
 
 
 def test_a_part_that_was_half_written_for_2x_gets_its_type():

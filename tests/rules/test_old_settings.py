@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from mmmigrate.knowledge.releases import Target
 from mmmigrate.rules.run import migrate_tree
 from mmmigrate.rules.within_v2.pretrained import NAMES
-from mmmigrate.source.read import read_config
+from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import plain, same, walk
 from tests.rules.migrating import migrate, reported
 
@@ -18,13 +19,13 @@ CONFIGS = [*sorted(ROOT.glob("tests/reference_1x/*/config.py")), ROOT / "configs
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.parent.name)
 @pytest.mark.parametrize("target", [(2, 0), (2, 28)])
 def test_a_second_run_changes_nothing_even_without_the_marker(path, target):
-    once = plain(migrate_tree(read_config(path), target=target).config)
+    once = plain(migrate_tree(read_config(path), target=Target(*target)).config)
     text = "".join(f"{name} = {value!r}\n" for name, value in once.items())
-    assert same(plain(migrate(text, target=target).config), once)
+    assert same(plain(migrate(text, target=Target(*target)).config), once)
 
 
 def test_an_earlier_target_gets_only_the_rules_up_to_it():
-    config = migrate(STOCK, target=(2, 7)).config
+    config = migrate(STOCK, target=Target(2, 7)).config
     assert config.find("model.roi_head.bbox_roi_extractor.roi_layer.output_size") == 7
     assert config.find("test_cfg.rpn.nms_thr") == 0.7
     assert "total_epochs" in config and "pretrained" in config["model"]

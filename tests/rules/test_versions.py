@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mmmigrate.rules.versions import infer
-from mmmigrate.source.read import read_config, read_text
+from mmmigrate.inspect.versions import infer
+from mmmigrate.source.read.config import read_config, read_text
 
 FIXTURES = Path(__file__).resolve().parents[2] / "configs_fixtures"
 

@@ -26,7 +26,7 @@ from mmcv.parallel import DataContainer, collate
 
 HERE = Path(__file__).resolve().parent
 families = types.SimpleNamespace(**runpy.run_path(str(HERE / "families.py")))
-RECORDER = HERE.parent.parent / "mmmigrate/runtime/verify/record_detections.py"
+RECORDER = HERE.parent.parent / "mmmigrate/verify/record_detections.py"
 
 
 def nms(dets, threshold):

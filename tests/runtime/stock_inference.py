@@ -5,9 +5,9 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from mmmigrate.runtime.verify.compare import Tolerance, compare, total
-from mmmigrate.runtime.verify.detections import read_recording
-from mmmigrate.runtime.verify.results import from_v2, from_v3
+from mmmigrate.verify.compare import Tolerance, compare, total
+from mmmigrate.verify.detections import read_recording
+from mmmigrate.verify.results import from_installed
 from tests.runtime import families
 
 
@@ -17,7 +17,7 @@ def difference(model, family):
     differences = []
     for name, expected in read_recording(families.REFERENCE / family / "expected.json").items():
         result = inference_detector(model, str(families.REFERENCE / "images" / name))
-        found = from_v3(result) if hasattr(result, "pred_instances") else from_v2(result, {})
+        found = from_installed(result if hasattr(result, "pred_instances") else (result, {}))
         differences.append(compare(expected, found, Tolerance()))
     return total(differences)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from mmmigrate import check_data, migrate_config
-from mmmigrate.source.exact import wrapped
-from mmmigrate.source.read import read_config
+from mmmigrate.inspect.exact import wrapped
+from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import plain
 from tests.runtime import families
 

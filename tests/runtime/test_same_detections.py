@@ -9,15 +9,14 @@ import sys
 import pytest
 
 import mmmigrate
-from mmmigrate.runtime.models import build_model, config_class, load_weights
-from mmmigrate.runtime.verify.compare import Difference, total
-from mmmigrate.runtime.verify.stacks import V2, V3
+from mmmigrate.runtime.adapters import adapter
+from mmmigrate.runtime.models import build_model, load_weights
+from mmmigrate.verify.compare import Difference, total
 from tests.runtime import families
 from tests.runtime.conftest import TARGET
 from tests.runtime.stock_inference import difference
 
 pytestmark = pytest.mark.mmdet
-STACK = V3() if TARGET == "3.3" else V2()
 
 
 def strictly_loaded(config, converted):
@@ -67,12 +66,12 @@ def test_an_exact_config_for_2_28_stays_exact_on_3_3(family, project, tmp_path):
 def first_step(made):
     import torch
 
-    cfg = config_class().fromfile(str(made.config))
+    cfg = adapter().Config.fromfile(str(made.config))
     model = build_model(cfg)
     load_weights(model, made.weights)
     model.train()
-    dataset = STACK.dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
-    step, samples = STACK.trainer(model, cfg), [dataset[0], dataset[1]]
+    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
+    step, samples = adapter().trainer(model, cfg), [dataset[0], dataset[1]]
     torch.manual_seed(0)
     # 3.x puts this before each loss of an RPN that lacks it.
     return model, {name.replace("rpn_loss", "loss"): loss for name, loss in step(samples).items()}
@@ -103,7 +102,7 @@ def test_boxes_that_equal_the_ground_truth_score_full_marks(project, shapes_data
     import numpy as np
     import torch
 
-    cfg = config_class().fromfile(
+    cfg = adapter().Config.fromfile(
         str(project("atss", families.training_config_text("atss", shapes_data)).config)
     )
     truth = json.loads((shapes_data / "val.json").read_text())["annotations"]
@@ -112,7 +111,9 @@ def test_boxes_that_equal_the_ground_truth_score_full_marks(project, shapes_data
     images = [rows[rows[:, 6] == number] for number in (1, 2)]
     if TARGET == "2.28":
         results = [[image[image[:, 5] == label, :5] for label in range(3)] for image in images]
-        scores = STACK.dataset(cfg.data.val, "val").evaluate(results, iou_thrs=[0.99], metric_items=["mAP_l"])
+        scores = (
+            adapter().dataset(cfg.data.val, "val").evaluate(results, iou_thrs=[0.99], metric_items=["mAP_l"])
+        )
         assert scores["bbox_mAP_l"] == 1
         return
     from mmdet.registry import METRICS
@@ -140,9 +141,9 @@ assert before["drawn.png"].boxes and detect("exact.py") != before and detect("le
 
 def test_exact_parts_reach_spawned_workers(project, shapes_data):
     made = project("mask_rcnn", families.training_config_text("mask_rcnn", shapes_data))
-    cfg = config_class().fromfile(str(made.config))
+    cfg = adapter().Config.fromfile(str(made.config))
     model = build_model(cfg)
-    dataset = STACK.dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
+    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
     head, copy = pickle.loads(pickle.dumps((model.rpn_head, dataset)))
     assert (type(head), type(head.bbox_coder)) == (type(model.rpn_head), type(model.rpn_head.bbox_coder))
     assert str(copy[0]).count("tensor") and type(copy) is type(dataset)
@@ -159,7 +160,7 @@ def test_a_subclass_of_the_user_keeps_its_methods_and_inherits_exact_ones(projec
             return super()._bbox_post_process(*arguments, **options)
 
     made = project("retinanet")
-    cfg = config_class().fromfile(str(made.config))
+    cfg = adapter().Config.fromfile(str(made.config))
     cfg.model.bbox_head.type = CountingHead
     model = build_model(cfg)
     load_weights(model, made.weights)
@@ -182,9 +183,9 @@ def test_an_image_can_have_no_detections_and_no_proposals(project, family, edit)
 def test_a_cropped_box_ends_on_the_last_pixel(project, shapes_data):
     crop = "dict(type='RandomCrop', crop_size=(120, 130)), dict(type='RandomFlip'"
     text = families.training_config_text("fcos", shapes_data).replace("dict(type='RandomFlip'", crop, 1)
-    cfg = config_class().fromfile(str(project("fcos", text).config))
+    cfg = adapter().Config.fromfile(str(project("fcos", text).config))
     build_model(cfg)
-    dataset = STACK.dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
+    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
     samples = [dataset[0] for _ in range(60)]
     if TARGET == "3.3":
         boxes = [box for one in samples for box in one["data_samples"].gt_instances.bboxes.tensor.tolist()]

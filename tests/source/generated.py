@@ -2,7 +2,7 @@
 
 import itertools
 
-from mmmigrate.source.tree import Table, clone, like, offset, walk
+from mmmigrate.source.tree import ConfigDict, clone, offset, replacing, walk
 
 SETTINGS = ("model", "data", "optimizer", "total_epochs", "runner", "work_dir", "custom_hooks")
 KEYS = ["type", "size", "head", "loss", "steps", "scale", "norm", "path", "extra"]
@@ -148,7 +148,7 @@ def edit(random, tree):
     elif kind == 4 and other is not tree:
         other["copy"] = clone(value)
     elif kind == 5 and table is not tree:
-        wrapper = Table(type="Wrapper")
+        wrapper = ConfigDict(type="Wrapper")
         table.move(key, wrapper)
         table[name] = wrapper
     elif isinstance(value, list):
@@ -156,4 +156,4 @@ def edit(random, tree):
     elif isinstance(value, int) and not isinstance(value, bool):
         table[key] = offset(value, -1)
     else:
-        table[key] = like(value, new_value(random))
+        table[key] = replacing(value, new_value(random))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import MigrateError
-from mmmigrate.source.options import parse_options
-from mmmigrate.source.read import Reader, read_config, read_text
+from mmmigrate.source.read.config import ConfigReader, read_config, read_text
+from mmmigrate.source.read.options import parse_options
 from mmmigrate.source.tree import Opaque, plain, same
 
 PROGRAMS = [
@@ -154,7 +154,7 @@ def test_the_wheels_configs_are_read_as_the_real_reader_reads_them():
     import mmdet
 
     paths = sorted(Path(mmdet.__file__).parent.glob(".mim/configs/**/*.py"))
-    reader, compared = Reader(), 0
+    reader, compared = ConfigReader(), 0
     for path in paths if mmdet.__version__ < "3" or os.environ.get("MMMIGRATE_CORPUS") else paths[::8]:
         try:
             real = real_config(path)._cfg_dict.to_dict()

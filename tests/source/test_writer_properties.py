@@ -11,9 +11,9 @@ import pytest
 
 from mmmigrate import MigrateError
 from mmmigrate.rules.run import settings_of
-from mmmigrate.source.read import Reader, read_config, read_text
+from mmmigrate.source.read.config import ConfigReader, read_config, read_text
 from mmmigrate.source.tree import clone, plain, same, walk
-from mmmigrate.source.write import Rewrite, rewrite
+from mmmigrate.source.write.rewrite import Rewrite, rewrite
 from tests.source.generated import SETTINGS, Author, edit
 
 SEEDS = range(int(os.environ.get("MMMIGRATE_SEEDS", "150")))
@@ -65,12 +65,14 @@ def test_a_new_number_changes_no_other_byte(seed):
     wanted = clone(settings_of(config.tree, SETTINGS))
     slots = [(t, k) for t in walk(wanted) for k in t if t.origin_of(k) and str(t[k]).isdigit() and t[k] > 9]
     nodes = Counter(table.origin_of(key).node for table, key in slots)
-    direct = {id(n) for step in config.steps if step.definition for n in _literal_values(step.definition[1])}
+    direct = {
+        id(n) for step in config.effects if step.definition for n in _literal_values(step.definition[1])
+    }
     slots = [
         (t, k) for t, k in slots if nodes[t.origin_of(k).node] == 1 and id(t.origin_of(k).node) in direct
     ]
     slots = [(t, k) for t, k in slots if t.place(k).line in _lines_of_settings(config) and t is not wanted]
-    if not slots or any(step.mutates for step in config.steps):
+    if not slots or any(step.mutates for step in config.effects):
         slots = [(wanted, "total_epochs")]
         if text.count("total_epochs") > 1:
             return
@@ -88,7 +90,7 @@ def _literal_values(node):
 
 
 def _lines_of_settings(config):
-    steps = [step for step in config.steps if step.binds.keys() & set(SETTINGS)]
+    steps = [step for step in config.effects if step.binds.keys() & set(SETTINGS)]
     return {line for step in steps for line in range(step.node.lineno, step.node.end_lineno + 1)}
 
 
@@ -129,4 +131,4 @@ def test_a_child_written_over_its_bases(seed, tmp_path):
     new = written(config, wanted, bases=config.bases).source.text
     assert not comments(config.source.text) - comments(new), new
     (tmp_path / "child.py").write_text(new, encoding="utf-8")
-    assert same(settings_of(Reader().read(config.path).tree, SETTINGS), wanted), new
+    assert same(settings_of(ConfigReader().read(config.path).tree, SETTINGS), wanted), new

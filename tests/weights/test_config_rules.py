@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from mmmigrate.knowledge.releases import Release, Target
 from mmmigrate.rules.run import migrate_tree
-from mmmigrate.source.read import read_text
+from mmmigrate.source.read.config import read_text
+from mmmigrate.weights.facts import checkpoint_facts
 from tests.weights.handmade import tensors, zipped
 
 REFERENCE = Path(__file__).parent.parent / "reference_1x"
@@ -15,13 +17,20 @@ BACKBONE = "model = dict(type='RetinaNet', backbone=dict(type={!r}, init_cfg=dic
 
 def migrated(text, target=(2, 28), source=None):
     """The modules that the result imports, and what is said about its checkpoints."""
-    migration = migrate_tree(read_text(text, "config.py"), target=target, source=source)
+    migration = migrate_tree(
+        read_text(text, "config.py"),
+        Target(*target),
+        source and Release(*source),
+        read_checkpoint=checkpoint_facts,
+    )
     found = [f for f in migration.findings if f.code in ("detector-as-pretrained", "old-checkpoint")]
     return list(migration.config.find("custom_imports.imports", [])), found
 
 
 def pretrained(name, more="", kind="ResNet", **options):
-    return migrated(BACKBONE.format(kind, f"checkpoint={str(name)!r}, {more}"), source=(2, 28), **options)
+    return migrated(
+        BACKBONE.format(kind, f"checkpoint={str(name)!r}, {more}"), source=Release(2, 28), **options
+    )
 
 
 def old(family, line):
@@ -64,7 +73,7 @@ def test_the_hook_joins_existing_imports_once(imports):
 
 
 def test_a_target_too_old_for_the_hook_gets_only_the_other_cure():
-    imports, [finding] = migrated(old("retinanet", "model['pretrained'] = 'latest.pth'"), target=(2, 5))
+    imports, [finding] = migrated(old("retinanet", "model['pretrained'] = 'latest.pth'"), target=Target(2, 5))
     assert imports == [] and "load_from" in finding.fix
 
 
@@ -101,5 +110,7 @@ def test_1x_weights_in_a_config_ported_by_hand_are_said_to_detect_otherwise(
     (tmp_path / "mine.pth").write_bytes(zipped(content))
     text = f"load_from = {str(tmp_path / 'mine.pth')!r}\n"
     text += f"model = dict(bbox_head=dict(type='RetinaHead', bbox_coder=dict(type='{coder}XYWHBBoxCoder')))"
-    findings = migrate_tree(read_text(text, "config.py"), source=(2, 28)).findings
+    findings = migrate_tree(
+        read_text(text, "config.py"), source=Release(2, 28), read_checkpoint=checkpoint_facts
+    ).findings
     assert [one.line for one in findings if one.code == "checkpoint-geometry"] == [2] * is_warned

@@ -10,11 +10,11 @@ import pytest
 from mmmigrate import MigrateError, convert_weights, explain_weights
 from mmmigrate.rules.run import migrate_tree
 from mmmigrate.runtime.models import build_model, describe_model, installed_release, load_weights
-from mmmigrate.source.read import read_config
+from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import plain
 from mmmigrate.weights import tensors
-from mmmigrate.weights.layout import Layout
 from mmmigrate.weights.match import match
+from mmmigrate.weights.state import StateInfo
 from tests.conftest import MMDET_MAJOR
 from tests.weights import load_paths as paths
 from tests.weights.detectors import HOOK, V1_META, noise, part, save, state_of_1x, write_config
@@ -94,7 +94,7 @@ def test_each_stock_1x_table_maps_onto_its_migrated_config(corpus, monkeypatch):
         monkeypatch.setattr(torch.nn.init, name, lambda tensor, *_, **__: tensor)
     left = {}
     for name, table in stock["configs"].items():
-        source = Layout({key: tuple(shape) for key, shape in stock["tables"][table].items()})
+        source = StateInfo({key: tuple(shape) for key, shape in stock["tables"][table].items()})
         plan = match(source, describe_model(stock_model(root / name))[0])
         left[name] = [*plan.missing, *plan.unexpected, *plan.misfits, *plan.findings]
     assert len(left) == 137

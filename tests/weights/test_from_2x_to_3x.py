@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from mmmigrate.runtime.models import build_model, config_class, describe_model
-from mmmigrate.weights.layout import Layout
+from mmmigrate.runtime.adapters import adapter
+from mmmigrate.runtime.models import build_model, describe_model
 from mmmigrate.weights.match import match, upgraded
+from mmmigrate.weights.state import StateInfo
 from tests.weights.detectors import stock_configs
 
 pytestmark = pytest.mark.mmdet(3)
@@ -26,12 +27,12 @@ PAIRS = {
 # Both attentions of a decoder layer can have the same shapes, so 2.28 also says which is which.
 DESCRIBE = """
 import json, sys
-from mmmigrate.runtime.models import build_model, config_class
+from mmmigrate.runtime.models import build_model
 from tests.weights.detectors import stock_configs
 
 found = {}
 for name in sys.argv[2:]:
-    model = build_model(config_class().fromfile(str(stock_configs() / f"{name}.py")))
+    model = build_model(adapter().Config.fromfile(str(stock_configs() / f"{name}.py")))
     roles = {
         f"{path}.attentions.{n}.": role
         for path, layer in model.named_modules()
@@ -53,9 +54,11 @@ def built_by_2x(stack_python, tmp_path_factory):
 @pytest.mark.parametrize("name", PAIRS)
 def test_every_tensor_finds_its_place(built_by_2x, name):
     shapes, roles = built_by_2x[name]
-    source = Layout({key: tuple(shape) for key, shape in shapes.items()}, meta=dict(mmdet_version="2.28.2"))
+    source = StateInfo(
+        {key: tuple(shape) for key, shape in shapes.items()}, meta=dict(mmdet_version="2.28.2")
+    )
     config = stock_configs() / name.partition("/")[0] / f"{PAIRS[name]}.py"
-    target, _ = describe_model(build_model(config_class().fromfile(str(config))))
+    target, _ = describe_model(build_model(adapter().Config.fromfile(str(config))))
     plan = match(source, target)
     assert [*plan.missing, *plan.unexpected, *plan.misfits, *plan.findings] == []
     assert not plan.changes_nothing and not any(move.rows for move in plan.moves.values())

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 from mmmigrate import MigrateError, convert_weights, explain_weights
-from mmmigrate.runtime import hook_options, loading
-from mmmigrate.runtime.reads import Read
-from mmmigrate.weights.layout import Layout
+from mmmigrate.knowledge.releases import Release
+from mmmigrate.runtime.hook import loading
+from mmmigrate.runtime.hook import options as hook_options
+from mmmigrate.runtime.hook.reads import Read
 from mmmigrate.weights.match import match, upgraded
 from mmmigrate.weights.report import findings
 from mmmigrate.weights.rows import Rows
+from mmmigrate.weights.state import StateInfo
 from tests.weights.detectors import V1_META, part, under
 from tests.weights.handmade import tensor, zipped
 
@@ -33,8 +35,8 @@ def codes(plan):
 
 
 def row_changes(table, meta, **target):
-    source = Layout(table, meta=meta)
-    plan = match(source, Layout(upgraded(source, (2, 28)).shapes, release=(2, 28), **target))
+    source = StateInfo(table, meta=meta)
+    plan = match(source, StateInfo(upgraded(source, Release(2, 28)).shapes, release=(2, 28), **target))
     return {move.source: move.rows for move in plan.moves.values() if move.rows}, codes(plan)
 
 
@@ -53,15 +55,19 @@ PREFIXES = [
 @pytest.mark.parametrize("prefix", PREFIXES)
 @pytest.mark.parametrize("table", [BACKBONE, dict.fromkeys(BACKBONE)], ids=["shapes", "names"])
 def test_a_prefix_is_stripped_or_added(prefix, table):
-    bare, prefixed = Layout(table), Layout(under(prefix, table))
+    bare, prefixed = StateInfo(table), StateInfo(under(prefix, table))
     assert sources(match(prefixed, bare)) == {key: prefix + key for key in table}
     assert sources(match(bare, prefixed)) == {prefix + key: key for key in table}
 
 
 def test_two_equally_good_prefixes_are_an_error_until_a_rule_chooses():
-    both = Layout({**under("rgb.", BACKBONE), **under("depth.", BACKBONE)})
-    assert codes(match(both, Layout(BACKBONE))) == codes(match(Layout(BACKBONE), both)) == ["ambiguous-keys"]
-    chosen = match(both, Layout(BACKBONE), [("^rgb[.]", "")])
+    both = StateInfo({**under("rgb.", BACKBONE), **under("depth.", BACKBONE)})
+    assert (
+        codes(match(both, StateInfo(BACKBONE)))
+        == codes(match(StateInfo(BACKBONE), both))
+        == ["ambiguous-keys"]
+    )
+    chosen = match(both, StateInfo(BACKBONE), [("^rgb[.]", "")])
     assert sources(chosen) == {key: "rgb." + key for key in BACKBONE}
 
 
@@ -70,28 +76,31 @@ def test_two_equally_good_prefixes_are_an_error_until_a_rule_chooses():
     [("model.", "backbone."), ("student.", "teacher."), ("backbone.", "backbone_ir."), ("model.", "schema.")],
 )
 def test_a_familiar_name_does_not_settle_a_tie(one, other):
-    both = Layout({**under(one, BACKBONE), **under(other, BACKBONE)})
-    assert codes(match(both, Layout(BACKBONE))) == ["ambiguous-keys"]
+    both = StateInfo({**under(one, BACKBONE), **under(other, BACKBONE)})
+    assert codes(match(both, StateInfo(BACKBONE))) == ["ambiguous-keys"]
 
 
 def test_shapes_choose_between_prefixes():
     wider = {key: tuple(2 * size for size in shape) for key, shape in BACKBONE.items()}
-    plan = match(Layout({**under("a.", wider), **under("b.", BACKBONE)}), Layout(BACKBONE))
+    plan = match(StateInfo({**under("a.", wider), **under("b.", BACKBONE)}), StateInfo(BACKBONE))
     assert sources(plan)["conv1.weight"] == "b.conv1.weight" and codes(plan) == []
-    assert codes(match(Layout(wider), Layout(BACKBONE))) == ["nothing-fits"]
+    assert codes(match(StateInfo(wider), StateInfo(BACKBONE))) == ["nothing-fits"]
 
 
 def test_the_copies_of_an_ema_hook_load_only_when_they_are_alone():
     copies = {"ema_" + key.replace(".", "_"): shape for key, shape in BACKBONE.items()}
-    assert sources(match(Layout(copies), Layout(BACKBONE)))["bn1.bias"] == "ema_bn1_bias"
-    plan = match(Layout({**copies, **BACKBONE}), Layout(BACKBONE))
+    assert sources(match(StateInfo(copies), StateInfo(BACKBONE)))["bn1.bias"] == "ema_bn1_bias"
+    plan = match(StateInfo({**copies, **BACKBONE}), StateInfo(BACKBONE))
     assert plan.changes_nothing and not plan.unexpected
 
 
 def test_batch_counters_are_never_missed():
     without = {key: shape for key, shape in BACKBONE.items() if "num_batches" not in key}
     assert len(without) < len(BACKBONE)
-    for plan in (match(Layout(without), Layout(BACKBONE)), match(Layout(BACKBONE), Layout(without))):
+    for plan in (
+        match(StateInfo(without), StateInfo(BACKBONE)),
+        match(StateInfo(BACKBONE), StateInfo(without)),
+    ):
         assert (plan.missing, plan.unexpected) == ([], [])
 
 
@@ -111,7 +120,7 @@ def test_the_background_of_a_two_stage_detector_moves(meta):
 
 @pytest.mark.parametrize(("version", "moves"), [("1.0", True), ("2.4.0", True), ("2.5.0", False)])
 def test_a_softmax_rpn_is_converted_until_2_5(version, moves):
-    table = upgraded(Layout(shapes("faster_rcnn_softmax_rpn")), (2, 0)).shapes
+    table = upgraded(StateInfo(shapes("faster_rcnn_softmax_rpn")), (2, 0)).shapes
     table = {**table, **under("rpn_head.", part("rpn_head.", shapes("faster_rcnn_softmax_rpn")))}
     if version == "1.0":
         table = shapes("faster_rcnn_softmax_rpn")
@@ -125,10 +134,10 @@ def test_sigmoid_heads_have_no_background_to_move(family):
 
 
 def test_a_class_count_that_still_holds_the_background_is_a_warning():
-    old = Layout(shapes("cascade_rcnn"))
-    model = {key: old.shapes[key.replace("roi_head.", "")] for key in upgraded(old, (2, 28)).shapes}
+    old = StateInfo(shapes("cascade_rcnn"))
+    model = {key: old.shapes[key.replace("roi_head.", "")] for key in upgraded(old, Release(2, 28)).shapes}
     model.update({key: (shape[0] + 1, *shape[1:]) for key, shape in model.items() if "fc_cls" in key})
-    [finding] = findings(match(old, Layout(model)))
+    [finding] = findings(match(old, StateInfo(model)))
     assert finding.severity == "warning" and "num_classes" in finding.fix
 
 
@@ -143,21 +152,23 @@ def test_keys_that_only_look_like_1x_are_left_alone():
     head = under("bbox_head.", part("bbox_head.", shapes("cascade_rcnn")))
     custom = {**under("backbone.", BACKBONE), **head}
     for table in (head, custom):
-        assert match(Layout(table), Layout(table, release=(2, 28))).changes_nothing
+        assert match(StateInfo(table), StateInfo(table, release=(2, 28))).changes_nothing
     assert row_changes(custom, dict(mmdet_version="2.20.0")) == ({}, ["unknown-release"])
-    assert codes(match(Layout(custom, meta=dict(mmdet_version="2.20.0")), Layout(custom))) == []
+    assert codes(match(StateInfo(custom, meta=dict(mmdet_version="2.20.0")), StateInfo(custom))) == []
     assert row_changes(custom, {})[0]
 
 
 def test_the_customary_one_of_two_prefixes_is_taken_with_a_note():
-    plan = match(Layout({**under("encoder_k.", BACKBONE), **under("encoder_q.", BACKBONE)}), Layout(BACKBONE))
+    plan = match(
+        StateInfo({**under("encoder_k.", BACKBONE), **under("encoder_q.", BACKBONE)}), StateInfo(BACKBONE)
+    )
     assert sources(plan)["conv1.weight"] == "encoder_q.conv1.weight"
     assert [finding.severity for finding in plan.findings if "encoder_k." in finding.message] == ["note"]
 
 
 def test_an_ssd_without_meta_needs_its_release_named():
     assert row_changes(shapes("ssd300"), {}) == ({}, ["unknown-release"])
-    assert codes(match(Layout(shapes("ssd300")), Layout(part("backbone.", shapes("ssd300"))))) == []
+    assert codes(match(StateInfo(shapes("ssd300")), StateInfo(part("backbone.", shapes("ssd300"))))) == []
     assert len(row_changes(shapes("ssd300"), V1_META)[0]) == 12
     assert row_changes(shapes("ssd300"), dict(mmdet_version="2.7.0")) == ({}, [])
 
@@ -180,7 +191,7 @@ def test_a_quantized_checkpoint_fits_its_fused_float_model():
         "quant.zero_point",
     ]
     floats = [f"{layer}.{leaf}" for layer in ("stem.0.0", "head", "fc") for leaf in leaves[:2]]
-    plan = match(Layout(dict.fromkeys(quantized)), Layout(dict.fromkeys(floats)))
+    plan = match(StateInfo(dict.fromkeys(quantized)), StateInfo(dict.fromkeys(floats)))
     assert (plan.missing, plan.unexpected) == ([], [])
     assert sources(plan)["stem.0.0.bias"] == "stem.0.bias"
 
@@ -219,13 +230,13 @@ def test_explain_accounts_for_each_key_in_json_and_escapes_it_in_text(cli, tmp_p
 )
 def test_a_layer_that_is_left_out_of_loaded_blocks_is_a_warning(layer, found):
     larger = under("module.backbone.", {**BACKBONE, f"{layer}.weight": (4, 4)})
-    assert codes(match(Layout(larger), Layout(BACKBONE))) == found
+    assert codes(match(StateInfo(larger), StateInfo(BACKBONE))) == found
 
 
 def test_a_norm_that_was_never_fused_is_not_dropped_in_silence():
     plain = dict.fromkeys(["stem.0.weight", "stem.0.bias", "stem.1.weight", "stem.1.running_var"])
     fused = dict.fromkeys(["stem.0.0.weight", "stem.0.0.bias"])
-    assert codes(match(Layout(plain), Layout(fused))) == ["layers-left-out"]
+    assert codes(match(StateInfo(plain), StateInfo(fused))) == ["layers-left-out"]
 
 
 def test_a_key_that_is_renamed_to_nothing_is_left_out(tmp_path):
@@ -246,7 +257,7 @@ def test_heads_without_a_background_box_are_never_taken_for_1x(tmp_path):
 )
 def test_a_backbone_is_taken_before_its_known_copies(copies):
     table = {prefix + key: shape for prefix in (*copies, "backbone.") for key, shape in BACKBONE.items()}
-    plan = match(Layout(table), Layout(BACKBONE))
+    plan = match(StateInfo(table), StateInfo(BACKBONE))
     assert sources(plan)["conv1.weight"] == "backbone.conv1.weight"
     assert [finding.severity for finding in findings(plan)] == ["note"]
 
@@ -255,7 +266,7 @@ def test_the_hooks_source_passes_over_heads_of_2x(monkeypatch):
     monkeypatch.setattr(hook_options, "_from_code", hook_options.Options(source="1.0"))
     head = {"roi_head.bbox_head.fc_cls.weight": (4, 8), "roi_head.bbox_head.fc_reg.weight": (12, 8)}
     state = {key: SimpleNamespace(shape=shape) for key, shape in head.items()}
-    assert loading.make_plan(Read(), state, Layout(head, release=(2, 28))).changes_nothing
+    assert loading.make_plan(Read(), state, StateInfo(head, release=(2, 28))).changes_nothing
 
 
 def test_torchs_format_is_not_written_under_the_name_of_safetensors(tmp_path):

@@ -9,7 +9,7 @@ import resource
 import pytest
 
 from mmmigrate import MigrateError, explain_weights
-from mmmigrate.weights.read import read_layout
+from mmmigrate.weights.read import read_state_info
 from tests.weights.handmade import Call, legacy, legacy_of, safetensors, tensor, tensors, zip_of, zipped
 
 SHAPES = {"conv.weight": (4, 3, 1, 1), "conv.bias": (4,), "bn.num_batches_tracked": ()}
@@ -28,20 +28,20 @@ def file(tmp_path):
 
 def refusal(path):
     with pytest.raises(MigrateError) as caught:
-        read_layout(path)
+        read_state_info(path)
     assert caught.value.finding.file == str(path)
     return caught.value.finding
 
 
 @pytest.mark.parametrize("kind", FILES)
 def test_each_format_gives_its_shapes(file, kind):
-    assert read_layout(file(FILES[kind])).shapes == SHAPES
+    assert read_state_info(file(FILES[kind])).shapes == SHAPES
 
 
 @pytest.mark.parametrize("container", ["state_dict", "model", "model_state_dict", None])
 def test_the_state_dict_is_found_in_its_container(file, container):
     content = {container: tensors(SHAPES), "epoch": 3} if container else tensors(SHAPES)
-    assert read_layout(file(zipped(content))).shapes == SHAPES
+    assert read_state_info(file(zipped(content))).shapes == SHAPES
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -80,8 +80,8 @@ def test_a_pickle_that_names_code_is_refused_with_the_name(file, tmp_path, write
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_lists_keys_with_or_without_shapes(file, encoding):
-    assert read_layout(file(json.dumps(SHAPES).encode(encoding))).shapes == SHAPES
-    assert read_layout(file(json.dumps(list(SHAPES)).encode(encoding))).shapes == dict.fromkeys(SHAPES)
+    assert read_state_info(file(json.dumps(SHAPES).encode(encoding))).shapes == SHAPES
+    assert read_state_info(file(json.dumps(list(SHAPES)).encode(encoding))).shapes == dict.fromkeys(SHAPES)
 
 
 def test_broken_json_is_reported_at_its_line(file):

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from mmmigrate.findings import Code
+from mmmigrate.inspect.exact import wrapped
+from mmmigrate.knowledge.heads import GUIDED_HEADS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.source.exact import wrapped
-from mmmigrate.source.tree import Table
+from mmmigrate.source.tree import ConfigDict
 
 GEOMETRY = Code("geometry", "A 1.x model measures boxes otherwise, and `--geometry` says how to treat that.")
 
-_GUIDED = ("GuidedAnchorHead", "GARPNHead", "GARetinaHead")
-
 
 @rule("geometry-choice", since="2.0")
-def explain_geometry(config: Table, migration: Migration) -> None:
+def explain_geometry(config: ConfigDict, migration: Migration) -> None:
     """Stock mmdet cannot give quite the detections of 1.x, so there is a choice to make."""
-    model = config.table("model")
+    model = config.dict_at("model")
     if model is None or "type" not in model:
         return
     at = model.place("type")
@@ -25,8 +24,8 @@ def explain_geometry(config: Table, migration: Migration) -> None:
             "at run time), and --geometry modern is for training anew"
         )
         migration.report(GEOMETRY.note(message, at))
-        for head in model.tables("rpn_head") + model.tables("bbox_head"):
-            if head.type in _GUIDED:
+        for head in model.dicts_at("rpn_head") + model.dicts_at("bbox_head"):
+            if head.type in GUIDED_HEADS:
                 message = f"since 2.0 {head.type} trains its location map the other way round than 1.x did"
                 migration.report(
                     BEHAVIOUR_DIFFERS.warning(message, head.place("type"), "pass --geometry exact")

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Iterator
 
 from mmmigrate.findings import Code
-from mmmigrate.rules.parts import phase
+from mmmigrate.inspect.checkpoints import HOOK
+from mmmigrate.inspect.exact import EXACT_MODULE, unwrap, wrap, wrapped
+from mmmigrate.inspect.parts import head_settings
+from mmmigrate.knowledge.components import is_stock
+from mmmigrate.knowledge.heads import CENTERNESS_HEADS
 from mmmigrate.rules.rule import Migration, rule
-from mmmigrate.rules.stock import is_stock
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
-from mmmigrate.source.exact import EXACT_MODULE, unwrap, wrap, wrapped
-from mmmigrate.source.tree import Table, walk
+from mmmigrate.source.tree import ConfigDict, walk
 
 NOT_EXACT = Code("not-exact", "A part will not compute quite as in 1.x, even with `--geometry exact`.")
 
@@ -22,24 +24,24 @@ _ROI_BOX_PARTS = ("bbox_roi_extractor", "bbox_head", "mask_roi_extractor", "mask
 
 
 @rule("exact-parts", since="3.0")
-def reopen_exact_parts(config: Table) -> None:
+def reopen_exact_parts(config: ConfigDict, migration: Migration) -> None:
     """The parts of a config that has exact geometry are migrated like any others, and stay exact."""
     unwrap(config)
 
 
 @rule("exact-geometry", since="2.0")
-def use_exact_geometry(config: Table, migration: Migration) -> None:
+def use_exact_geometry(config: ConfigDict, migration: Migration) -> None:
     """With `--geometry exact`, the parts that measure boxes are built as subclasses that compute as 1.x."""
-    model = config.table("model") or Table()
+    model = config.dict_at("model") or ConfigDict()
     is_new = migration.model_is_v1 and migration.geometry == "exact"
-    if is_new and migration.target < (2, 28):
+    if is_new and not migration.target.has_exact_geometry:
         message = "exact geometry needs mmdet 2.28 or 3.x, so this config has legacy geometry"
         migration.report(NOT_EXACT.error(message, model.place("type"), "pass --to 2.28"))
         return
     if not is_new and not wrapped(migration.original):
         return
     _restore_proposal_settings(config, migration.original)
-    if not is_new and migration.target < (3, 0):
+    if not is_new and not migration.target.has_mmengine:
         return
     if is_new:
         _report_limits(config, model, migration)
@@ -47,16 +49,16 @@ def use_exact_geometry(config: Table, migration: Migration) -> None:
         wrap(part)
     if wrapped(config):
         migration.require_import(EXACT_MODULE)
-    if any(not head.get("reg_class_agnostic") for head in model.tables("roi_head.bbox_head")[:-1]):
+    if any(not head.get("reg_class_agnostic") for head in model.dicts_at("roi_head.bbox_head")[:-1]):
         # These stages keep the background's rows of fc_reg. Given a checkpoint that was converted for the
         # stock model, mmdet's own loader would only warn, and leave the whole layer random.
-        migration.require_import("mmmigrate.hook")
+        migration.require_import(HOOK)
 
 
-def _restore_proposal_settings(config: Table, original: Table) -> None:
+def _restore_proposal_settings(config: ConfigDict, original: ConfigDict) -> None:
     """The rules for stock RPNs drop or shift these. The exact RPN reads them as 1.x did."""
     for name, path in _PROPOSALS:
-        for settings, old in zip(phase(config, name, path), phase(original, name, path)):
+        for settings, old in zip(head_settings(config, name, path), head_settings(original, name, path)):
             keys = list(old)
             for key in (key for key in _PER_LEVEL if key in old):
                 if key != "nms_across_levels" or old[key] is not False:
@@ -64,8 +66,8 @@ def _restore_proposal_settings(config: Table, original: Table) -> None:
                     settings.put(key, old[key], at=next((one for one in later if one in settings), None))
 
 
-def _measuring_parts(config: Table) -> Iterator[Table]:
-    yield from config.tables("model")
+def _measuring_parts(config: ConfigDict) -> Iterator[ConfigDict]:
+    yield from config.dicts_at("model")
     rest = walk([value for key, value in config.items() if key != "model"])
     # Albumentations has transforms of the same names, and a test's flip moves no boxes.
     foreign = {id(inner) for part in rest if part.type == "Albu" for inner in walk(part.get("transforms"))}
@@ -77,16 +79,16 @@ def _measuring_parts(config: Table) -> Iterator[Table]:
             yield part
 
 
-def _may_read_coco(part: Table) -> bool:
+def _may_read_coco(part: ConfigDict) -> bool:
     """A dataset of the user's can be a subclass of CocoDataset. If it is not, wrapping it does nothing."""
     is_dataset = "ann_file" in part and "pipeline" in part
     return is_dataset and (part.type in ("CocoDataset", "CityscapesDataset") or not is_stock(part.type))
 
 
-def _report_limits(config: Table, model: Table, migration: Migration) -> None:
-    roi_head = model.table("roi_head") or Table()
-    parts = [part for key in _BOX_PARTS for part in model.tables(key)]
-    parts += [part for key in _ROI_BOX_PARTS for part in roi_head.tables(key)]
+def _report_limits(config: ConfigDict, model: ConfigDict, migration: Migration) -> None:
+    roi_head = model.dict_at("roi_head") or ConfigDict()
+    parts = [part for key in _BOX_PARTS for part in model.dicts_at(key)]
+    parts += [part for key in _ROI_BOX_PARTS for part in roi_head.dicts_at(key)]
     check = "compare the detections with `mmmigrate verify --expect`"
     own = {part.type: part for part in (model, *parts) if part.type and not is_stock(part.type)}
     for name, part in own.items():
@@ -96,7 +98,7 @@ def _report_limits(config: Table, model: Table, migration: Migration) -> None:
         if part.type in _DEFORMABLE_POOLS:
             message = "deformable RoI pooling treats samples beyond the image's border otherwise than 1.x"
             migration.report(NOT_EXACT.warning(message, part.place("type"), check))
-    for settings in phase(config, "test_cfg") + phase(config, "test_cfg", "rcnn"):
+    for settings in head_settings(config, "test_cfg") + head_settings(config, "test_cfg", "rcnn"):
         if _drops_weak_boxes(settings, model):
             message = (
                 "soft-NMS drops every box under `min_score`; up to 1.0 it kept those that touch no other"
@@ -107,12 +109,12 @@ def _report_limits(config: Table, model: Table, migration: Migration) -> None:
             migration.report(NOT_EXACT.warning(message, settings.place("crop_mask")))
 
 
-def _drops_weak_boxes(settings: Table, model: Table) -> bool:
+def _drops_weak_boxes(settings: ConfigDict, model: ConfigDict) -> bool:
     """Whether a box can reach soft-NMS with a score that is already under its `min_score`."""
     if settings.find("nms.type") != "soft_nms":
         return False
     floor, threshold = settings.find("nms.min_score", 0.001), settings.get("score_thr", 0)
-    has_centerness = any(head.type in ("FCOSHead", "ATSSHead") for head in model.tables("bbox_head"))
+    has_centerness = any(head.type in CENTERNESS_HEADS for head in model.dicts_at("bbox_head"))
     return has_centerness or (
         isinstance(floor, (int, float)) and isinstance(threshold, (int, float)) and threshold < floor
     )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from mmmigrate.rules.parts import is_int, proposal_settings, supersede
+from mmmigrate.inspect.parts import proposal_settings
+from mmmigrate.knowledge.heads import ROI_BBOX_HEADS
+from mmmigrate.rules.edits import supersede
 from mmmigrate.rules.rule import Migration, rule
-from mmmigrate.source.tree import Table, clone, like, offset, walk
+from mmmigrate.source.tree import ConfigDict, clone, is_int, offset, replacing, walk
 
 
 class Argument(NamedTuple):
@@ -52,19 +54,11 @@ ANCHOR_ARGUMENTS = {
     "GARPNHead": _GUIDED,
     "GARetinaHead": _GUIDED,
 }
-ROI_BBOX_HEADS = {
-    "BBoxHead",
-    "ConvFCBBoxHead",
-    "SharedFCBBoxHead",
-    "Shared2FCBBoxHead",
-    "Shared4Conv1FCBBoxHead",
-    "DoubleConvFCBBoxHead",
-}
 _LEGACY_TYPES = {"AnchorGenerator", "SSDAnchorGenerator", "DeltaXYWHBBoxCoder"}
 
 
 @rule("anchor-generator", since="2.0", types=ANCHOR_ARGUMENTS)
-def make_anchor_generator(head: Table, migration: Migration) -> None:
+def make_anchor_generator(head: ConfigDict, migration: Migration) -> None:
     """The sizes, ratios and strides of a head's anchors are arguments of its `anchor_generator`."""
     arguments = ANCHOR_ARGUMENTS[head["type"]]
     if head.get("anchor_base_sizes") is None:
@@ -75,14 +69,14 @@ def make_anchor_generator(head: Table, migration: Migration) -> None:
         _gather(head, "anchor_generator", arguments, migration, type="AnchorGenerator")
     elif _gather(head, "approx_anchor_generator", arguments, migration, type="AnchorGenerator"):
         approx = head["approx_anchor_generator"]
-        square = Table(type="AnchorGenerator", ratios=[1.0], scales=[approx.get("octave_base_scale", 8)])
+        square = ConfigDict(type="AnchorGenerator", ratios=[1.0], scales=[approx.get("octave_base_scale", 8)])
         square.update({key: clone(approx[key]) for key in ("strides", "base_sizes") if key in approx})
         keys = [*head, None]
         head.put("square_anchor_generator", square, at=keys[keys.index("approx_anchor_generator") + 1])
 
 
 @rule("bbox-coder", since="2.0", types={*ANCHOR_ARGUMENTS, *ROI_BBOX_HEADS})
-def make_bbox_coder(head: Table, migration: Migration) -> None:
+def make_bbox_coder(head: ConfigDict, migration: Migration) -> None:
     """`target_means` and `target_stds` are arguments of a head's `bbox_coder`."""
     stds = [0.1, 0.1, 0.2, 0.2] if head.type in ROI_BBOX_HEADS else [1.0] * 4
     coders = {"bbox_coder": "target"}
@@ -97,7 +91,7 @@ def make_bbox_coder(head: Table, migration: Migration) -> None:
 
 
 def _gather(
-    head: Table, key: str, arguments: tuple[Argument, ...], migration: Migration, **fixed: Any
+    head: ConfigDict, key: str, arguments: tuple[Argument, ...], migration: Migration, **fixed: Any
 ) -> bool:
     """Move `arguments` into the part `key`. True if there was work.
 
@@ -105,11 +99,11 @@ def _gather(
     """
     names = {argument.old for argument in arguments}
     first = next((name for name in head if name in names), None)
-    is_new = "type" not in (head.table(key) or ())
-    if not (first or (migration.model_is_v1 and key not in head)) or not migration.knows(head, key):
+    is_new = "type" not in (head.dict_at(key) or ())
+    if not (first or (migration.model_is_v1 and key not in head)) or not migration.is_static(head, key):
         return False
     if is_new:
-        head.put(key, head.table(key) or {}, at=first)
+        head.put(key, head.dict_at(key) or {}, at=first)
         written = next(iter(head[key]), None)
         for name, value in fixed.items():
             head[key].put(name, head[key].get(name, value), at=written)
@@ -121,7 +115,7 @@ def _gather(
 
 
 @rule("legacy-geometry", since="2.0")
-def use_legacy_geometry(config: Table, migration: Migration) -> None:
+def use_legacy_geometry(config: ConfigDict, migration: Migration) -> None:
     """1.x counted a box's last pixel as inside it. mmdet keeps that in its legacy generators and coder
     and in `aligned=False`, so that old checkpoints stay usable."""
     if not migration.model_is_v1 or migration.geometry == "modern":
@@ -130,7 +124,7 @@ def use_legacy_geometry(config: Table, migration: Migration) -> None:
         if part.type == "AnchorGenerator":
             part.put("center_offset", 0.5, at=next((key for key in part if key != "type"), None))
         if part.type in _LEGACY_TYPES:
-            part["type"] = like(part["type"], f"Legacy{part.type}")
+            part["type"] = replacing(part["type"], f"Legacy{part.type}")
         elif part.type == "RoIAlign":
             part.setdefault("aligned", False)
     for settings in proposal_settings(config):

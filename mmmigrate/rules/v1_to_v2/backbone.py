@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from mmmigrate.rules.parts import is_int
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
-from mmmigrate.source.tree import Table, as_list, like
+from mmmigrate.source.tree import ConfigDict, as_list, is_int, replacing
 
 _BLOCKS_PER_STAGE: dict[Any, tuple[int, ...]] = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
 
 
 @rule("dcn-type", since="2.0", types={"ResNet", "ResNeXt", "ResLayer"})
-def name_deformable_convolution(backbone: Table, migration: Migration) -> None:
+def name_deformable_convolution(backbone: ConfigDict, migration: Migration) -> None:
     """`dcn` names its layer, DCN or DCNv2, and takes `groups` from the backbone."""
-    dcn = backbone.table("dcn")
-    if dcn is None or not migration.knows(dcn, "modulated"):
+    dcn = backbone.dict_at("dcn")
+    if dcn is None or not migration.is_static(dcn, "modulated"):
         return
     groups = backbone.get("groups", 1)
     if "type" not in dcn:
@@ -33,17 +32,17 @@ def name_deformable_convolution(backbone: Table, migration: Migration) -> None:
 
 
 @rule("backbone-plugins", since="2.0", types={"ResNet", "ResNeXt"})
-def make_plugins(backbone: Table, migration: Migration) -> None:
+def make_plugins(backbone: ConfigDict, migration: Migration) -> None:
     """`gcb` and `gen_attention` are entries of the backbone's `plugins`."""
     keys = ("gen_attention", "stage_with_gen_attention", "gcb", "stage_with_gcb")
-    if backbone.keys().isdisjoint(keys) or not migration.knows(backbone, "plugins", *keys):
+    if backbone.keys().isdisjoint(keys) or not migration.is_static(backbone, "plugins", *keys):
         return
     plugins = []
     # ResNeXt took `gen_attention` and built no attention.
-    if backbone.table("gen_attention") is not None and backbone.type == "ResNet":
+    if backbone.dict_at("gen_attention") is not None and backbone.type == "ResNet":
         stages = _attention_stages(backbone, migration)
         plugins.append(_plugin(backbone, "gen_attention", "GeneralizedAttention", stages, "after_conv2"))
-    if backbone.table("gcb") is not None:
+    if backbone.dict_at("gcb") is not None:
         stages = backbone.get("stage_with_gcb", (False,) * 4)
         plugins.append(_plugin(backbone, "gcb", "ContextBlock", stages, "after_conv3"))
     if plugins:
@@ -52,19 +51,19 @@ def make_plugins(backbone: Table, migration: Migration) -> None:
     backbone.discard(*keys)
 
 
-def _plugin(backbone: Table, key: str, type_name: str, stages: Any, position: str) -> Table:
+def _plugin(backbone: ConfigDict, key: str, type_name: str, stages: Any, position: str) -> ConfigDict:
     layer = backbone[key]
     layer.put("type", type_name, at=next(iter(layer), None))
     count = backbone.get("num_stages", 4)
     if is_int(count) and len(as_list(stages)) > count:
-        stages = like(stages, tuple(as_list(stages)[:count]))
-    plugin = Table()
+        stages = replacing(stages, tuple(as_list(stages)[:count]))
+    plugin = ConfigDict()
     backbone.move(key, plugin, "cfg")
     plugin.update(stages=stages, position=position)
     return plugin
 
 
-def _attention_stages(backbone: Table, migration: Migration) -> Any:
+def _attention_stages(backbone: ConfigDict, migration: Migration) -> Any:
     """1.x listed the blocks of each stage that had attention. A plugin goes into all of them or none."""
     listed = [as_list(blocks) for blocks in as_list(backbone.get("stage_with_gen_attention", ((),) * 4))]
     depth = backbone.get("depth")
@@ -73,4 +72,4 @@ def _attention_stages(backbone: Table, migration: Migration) -> Any:
         message = "attention stood in some blocks of a stage, and a plugin goes into all of them"
         fix = "train this model again: its checkpoints lack the added blocks"
         migration.report(NO_EQUIVALENT.error(message, backbone.place("stage_with_gen_attention"), fix))
-    return like(backbone.get("stage_with_gen_attention"), tuple(map(bool, listed)))
+    return replacing(backbone.get("stage_with_gen_attention"), tuple(map(bool, listed)))

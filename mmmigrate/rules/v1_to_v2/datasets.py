@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from mmmigrate.rules.parts import SPLITS, datasets, drop_overruled
+from mmmigrate.inspect.datasets import leaf_datasets
+from mmmigrate.knowledge.datasets import SPLITS
+from mmmigrate.rules.edits import drop_overruled
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.source.tree import Table, like, walk
+from mmmigrate.source.tree import ConfigDict, replacing, walk
 
 _AUGMENTATIONS = {
     "photo_metric_distortion": "PhotoMetricDistortion",
@@ -29,9 +31,9 @@ OLD_ARGUMENTS = (
 
 
 @rule("samples-per-gpu", since="2.0")
-def rename_imgs_per_gpu(config: Table, migration: Migration) -> None:
+def rename_imgs_per_gpu(config: ConfigDict, migration: Migration) -> None:
     """`imgs_per_gpu` is called `samples_per_gpu`."""
-    data = config.table("data")
+    data = config.dict_at("data")
     if data is None or "imgs_per_gpu" not in data:
         return
     if "samples_per_gpu" in data:
@@ -41,9 +43,9 @@ def rename_imgs_per_gpu(config: Table, migration: Migration) -> None:
 
 
 @rule("label-numbers", since="2.0")
-def warn_of_stored_labels(config: Table, migration: Migration) -> None:
+def warn_of_stored_labels(config: ConfigDict, migration: Migration) -> None:
     """Labels count from 0, where 1.x counted from 1. CustomDataset reads them from its file as they are."""
-    stored = [dataset for dataset in datasets(config, *SPLITS) if dataset.type == "CustomDataset"]
+    stored = [dataset for dataset in leaf_datasets(config) if dataset.type == "CustomDataset"]
     if stored and migration.model_is_v1:
         message = (
             "labels count from 0 now, and CustomDataset takes them from `ann_file` as they are\n"
@@ -54,62 +56,62 @@ def warn_of_stored_labels(config: Table, migration: Migration) -> None:
 
 
 @rule("dataset-pipeline", since="2.0")
-def make_pipelines(config: Table, migration: Migration) -> None:
+def make_pipelines(config: ConfigDict, migration: Migration) -> None:
     """A dataset is given a `pipeline` of transforms, in place of 0.6's arguments for each of them."""
     for split in SPLITS:
-        for dataset in datasets(config, split):
+        for dataset in leaf_datasets(config, split):
             if "pipeline" in dataset or "img_scale" not in dataset or "img_norm_cfg" not in dataset:
                 continue
-            if split == "train" and migration.knows(dataset, *_SWITCHES):
+            if split == "train" and migration.is_static(dataset, *_SWITCHES):
                 _report_other_augmentations(dataset, migration)
                 dataset["pipeline"] = _train_pipeline(dataset, _uses_ignored_boxes(config))
-            elif split != "train" and migration.knows(dataset, "img_norm_cfg", "flip_ratio"):
+            elif split != "train" and migration.is_static(dataset, "img_norm_cfg", "flip_ratio"):
                 dataset["pipeline"] = _test_pipeline(dataset)
             else:
                 continue
             dataset.discard(*OLD_ARGUMENTS)
 
 
-def _report_other_augmentations(dataset: Table, migration: Migration) -> None:
+def _report_other_augmentations(dataset: ConfigDict, migration: Migration) -> None:
     """Forks added their own to `extra_aug`."""
-    extra = dataset.table("extra_aug")
+    extra = dataset.dict_at("extra_aug")
     if extra is None:
         lost = [(dataset, "extra_aug")]
     else:
-        lost = [(extra, key) for key in extra if key not in _AUGMENTATIONS or extra.table(key) is None]
+        lost = [(extra, key) for key in extra if key not in _AUGMENTATIONS or extra.dict_at(key) is None]
     for holder, key in lost:
         if holder.get(key):
             message = f"`{key}` is not written as one of 0.6's augmentations, so the pipeline lacks it"
             migration.report(NO_EQUIVALENT.error(message, holder.place(key), "add it to `pipeline` by hand"))
 
 
-def _uses_ignored_boxes(config: Table) -> bool:
+def _uses_ignored_boxes(config: ConfigDict) -> bool:
     parts = walk([config.get("train_cfg"), config.get("model")])
     return any(part.get("ignore_iof_thr", -1) not in (-1, 0) for part in parts)
 
 
-def _step(type_name: str, dataset: Table, **arguments: tuple[str, Any]) -> Table:
+def _step(type_name: str, dataset: ConfigDict, **arguments: tuple[str, Any]) -> ConfigDict:
     """A transform, each of whose arguments is an argument of the dataset or else its old default."""
-    step = Table(type=type_name)
+    step = ConfigDict(type=type_name)
     for new, (old, default) in arguments.items():
         dataset.move(old, step, new)
         step.setdefault(new, default)
     return step
 
 
-def _typed(type_name: str, arguments: Any) -> Table:
-    step = Table(type=type_name)
-    step.update(arguments if isinstance(arguments, Table) else {})
+def _typed(type_name: str, arguments: Any) -> ConfigDict:
+    step = ConfigDict(type=type_name)
+    step.update(arguments if isinstance(arguments, ConfigDict) else {})
     return step
 
 
-def _proposal_steps(dataset: Table) -> list[Table]:
+def _proposal_steps(dataset: ConfigDict) -> list[ConfigDict]:
     if dataset.get("proposal_file") is None:
         return []
     return [_step("LoadProposals", dataset, num_max_proposals=("num_max_proposals", 1000))]
 
 
-def _normalize_and_pad(dataset: Table) -> list[Table]:
+def _normalize_and_pad(dataset: ConfigDict) -> list[ConfigDict]:
     steps = [_typed("Normalize", dataset["img_norm_cfg"])]
     for key, default in (("mean", (0, 0, 0)), ("std", (1, 1, 1))):
         steps[0].setdefault(key, default)
@@ -118,7 +120,7 @@ def _normalize_and_pad(dataset: Table) -> list[Table]:
     return steps
 
 
-def _train_pipeline(dataset: Table, uses_ignored_boxes: bool) -> list[Any]:
+def _train_pipeline(dataset: ConfigDict, uses_ignored_boxes: bool) -> list[Any]:
     proposals = _proposal_steps(dataset)
     wanted = {
         "img": True,
@@ -129,14 +131,17 @@ def _train_pipeline(dataset: Table, uses_ignored_boxes: bool) -> list[Any]:
         "gt_masks": dataset.get("with_mask", True),
         "gt_semantic_seg": dataset.get("with_semantic_seg", False),
     }
-    load, annotations = Table(type="LoadImageFromFile"), Table(type="LoadAnnotations", with_bbox=True)
-    extra = dataset.table("extra_aug")
+    load, annotations = (
+        ConfigDict(type="LoadImageFromFile"),
+        ConfigDict(type="LoadAnnotations", with_bbox=True),
+    )
+    extra = dataset.dict_at("extra_aug")
     if extra is not None:
         load["to_float32"] = True
     augment = [
         _typed(name, extra[key])
         for key, name in _AUGMENTATIONS.items()
-        if extra and extra.table(key) is not None
+        if extra and extra.dict_at(key) is not None
     ]
     if not wanted["gt_labels"] and not augment:
         annotations["with_label"] = False
@@ -151,22 +156,22 @@ def _train_pipeline(dataset: Table, uses_ignored_boxes: bool) -> list[Any]:
         annotations["with_seg"] = True
         steps.append(_step("SegRescale", dataset, scale_factor=("seg_scale_factor", 1)))
     keys = [key for key, is_wanted in wanted.items() if is_wanted]
-    return [*steps, Table(type="DefaultFormatBundle"), Table(type="Collect", keys=keys)]
+    return [*steps, ConfigDict(type="DefaultFormatBundle"), ConfigDict(type="Collect", keys=keys)]
 
 
-def _test_pipeline(dataset: Table) -> list[Any]:
+def _test_pipeline(dataset: ConfigDict) -> list[Any]:
     proposals = _proposal_steps(dataset)
     resize = _step("Resize", dataset, keep_ratio=("resize_keep_ratio", True))
-    steps = [resize, Table(type="RandomFlip"), *_normalize_and_pad(dataset)]
-    steps.append(Table(type="ImageToTensor", keys=["img"]))
+    steps = [resize, ConfigDict(type="RandomFlip"), *_normalize_and_pad(dataset)]
+    steps.append(ConfigDict(type="ImageToTensor", keys=["img"]))
     if proposals:
-        steps.append(Table(type="ToTensor", keys=["proposals"]))
-        steps.append(Table(type="ToDataContainer", fields=[dict(key="proposals", stack=False)]))
-    steps.append(Table(type="Collect", keys=["img", "proposals"] if proposals else ["img"]))
+        steps.append(ConfigDict(type="ToTensor", keys=["proposals"]))
+        steps.append(ConfigDict(type="ToDataContainer", fields=[dict(key="proposals", stack=False)]))
+    steps.append(ConfigDict(type="Collect", keys=["img", "proposals"] if proposals else ["img"]))
     augment = _step("MultiScaleFlipAug", dataset, img_scale=("img_scale", None))
     # At test time any ratio above zero meant testing on the flipped image too.
     augment.update(flip=bool(dataset.get("flip_ratio")), transforms=steps)
-    return [Table(type="LoadImageFromFile"), *proposals, augment]
+    return [ConfigDict(type="LoadImageFromFile"), *proposals, augment]
 
 
 @rule(
@@ -174,12 +179,12 @@ def _test_pipeline(dataset: Table) -> list[Any]:
     since="2.0",
     types={"LoadAnnotations", "SegResizeFlipPadRescale", "LoadMultiChannelImageFromFiles"},
 )
-def update_early_transforms(step: Table, migration: Migration) -> None:
+def update_early_transforms(step: ConfigDict, migration: Migration) -> None:
     """The dataset skips empty images, Resize, RandomFlip and Pad handle semantic maps themselves, and
     multi-channel images are no longer loaded as floats by default."""
     if step.type == "LoadAnnotations":
         step.discard("skip_img_without_anno")
     elif step.type == "SegResizeFlipPadRescale":
-        step["type"] = like(step["type"], "SegRescale")
+        step["type"] = replacing(step["type"], "SegRescale")
     elif migration.model_is_v1:
         step.setdefault("to_float32", True)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mmmigrate.rules.parts import TWO_STAGE_ROI_PARTS, is_int, merge, phase, supersede
+from mmmigrate.inspect.parts import TWO_STAGE_ROI_PARTS, head_settings
+from mmmigrate.rules.edits import merge, supersede
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
-from mmmigrate.source.tree import Table, like
+from mmmigrate.source.tree import ConfigDict, is_int, replacing
 
 
 class RoIHead(NamedTuple):
@@ -38,41 +39,41 @@ ROI_HEADS = {
 
 
 @rule("shared-fc-head", since="2.0", types={"SharedFCBBoxHead", "Shared2FCBBoxHead"})
-def rename_shared_fc_head(head: Table) -> None:
+def rename_shared_fc_head(head: ConfigDict, migration: Migration) -> None:
     """SharedFCBBoxHead is Shared2FCBBoxHead, or ConvFCBBoxHead if it has other than two layers."""
     if head.get("num_fcs", 2) == 2:
         head.discard("num_fcs")
         if head.type == "SharedFCBBoxHead":
-            head["type"] = like(head["type"], "Shared2FCBBoxHead")
+            head["type"] = replacing(head["type"], "Shared2FCBBoxHead")
     else:
         head.rename("num_fcs", "num_shared_fcs")
-        head["type"] = like(head["type"], "ConvFCBBoxHead")
+        head["type"] = replacing(head["type"], "ConvFCBBoxHead")
 
 
 @rule("roi-head", since="2.0")
-def make_roi_head(config: Table, migration: Migration) -> None:
+def make_roi_head(config: ConfigDict, migration: Migration) -> None:
     """The RoI extractors and the heads that follow them are parts of the detector's `roi_head`."""
-    model = config.table("model") or Table()
+    model = config.dict_at("model") or ConfigDict()
     kind = ROI_HEADS.get(model.type or "")
     if kind is None:
         return
     keys = [key for key in model if key in TWO_STAGE_ROI_PARTS or key in kind.arguments]
-    if (keys or model.table("roi_head")) and migration.knows(model, "roi_head"):
-        if model.table("roi_head") is None:
+    if (keys or model.dict_at("roi_head")) and migration.is_static(model, "roi_head"):
+        if model.dict_at("roi_head") is None:
             model.put("roi_head", {}, at=next((key for key in keys if key in TWO_STAGE_ROI_PARTS), keys[0]))
         roi_head = model["roi_head"]
         roi_head.put("type", roi_head.get("type", kind.type), at=next(iter(roi_head), None))
         for key in keys:
             merge(migration, model, roi_head, key)
     if model.type == "DoubleHeadRCNN":
-        model["type"] = like(model["type"], "FasterRCNN")
-    if "num_stages" in kind.arguments and model.table("roi_head"):
+        model["type"] = replacing(model["type"], "FasterRCNN")
+    if "num_stages" in kind.arguments and model.dict_at("roi_head"):
         _complete_cascade(config, model["roi_head"], migration)
 
 
-def _complete_cascade(config: Table, roi_head: Table, migration: Migration) -> None:
+def _complete_cascade(config: ConfigDict, roi_head: ConfigDict, migration: Migration) -> None:
     is_new = "stage_loss_weights" not in roi_head
-    for settings in phase(config, "train_cfg"):
+    for settings in head_settings(config, "train_cfg"):
         supersede(migration, settings, "stage_loss_weights", "stage_loss_weights", roi_head)
     if migration.model_is_v1 and is_int(roi_head.get("num_stages")) and roi_head["num_stages"] < 100:
         roi_head.setdefault("stage_loss_weights", [1] * roi_head["num_stages"])
@@ -88,9 +89,9 @@ def _complete_cascade(config: Table, roi_head: Table, migration: Migration) -> N
 
 
 @rule("keep-all-stages", since="2.0")
-def drop_keep_all_stages(config: Table, migration: Migration) -> None:
+def drop_keep_all_stages(config: ConfigDict, migration: Migration) -> None:
     """A cascade returns the ensemble of its stages, and cannot be asked for each stage's detections."""
-    for settings in phase(config, "test_cfg"):
+    for settings in head_settings(config, "test_cfg"):
         if settings.get("keep_all_stages"):
             message = "`keep_all_stages` is dropped: only what 1.x returned under 'ensemble' is returned"
             migration.report(NO_EQUIVALENT.warning(message, settings.place("keep_all_stages")))

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.parts import datasets, is_int, proposal_settings, supersede
+from mmmigrate.inspect.datasets import leaf_datasets
+from mmmigrate.inspect.parts import proposal_settings
+from mmmigrate.rules.edits import supersede
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.source.tree import Table
+from mmmigrate.source.tree import ConfigDict, is_int
 
 
 @rule("match-low-quality", since="2.0", types={"MaxIoUAssigner"})
-def keep_low_quality_matches(assigner: Table, migration: Migration) -> None:
+def keep_low_quality_matches(assigner: ConfigDict, migration: Migration) -> None:
     """1.x always gave each object its best box, however poor. The configs of 2.x turn that off."""
     if migration.model_is_v1 and "match_low_quality" not in assigner:
         assigner.put("match_low_quality", True, at="ignore_iof_thr")
 
 
 @rule("proposals-per-level", since="2.0")
-def count_proposals_in_total(config: Table, migration: Migration) -> None:
+def count_proposals_in_total(config: ConfigDict, migration: Migration) -> None:
     """RPNHead keeps the best proposals of all levels, where 1.x first cut each level to `nms_post`."""
     if not migration.model_is_v1 or config.find("model.rpn_head.type") != "RPNHead":
         return
@@ -37,35 +39,40 @@ def count_proposals_in_total(config: Table, migration: Migration) -> None:
 
 
 @rule("paramwise-cfg", since="2.0")
-def rename_paramwise_options(config: Table, migration: Migration) -> None:
+def rename_paramwise_options(config: ConfigDict, migration: Migration) -> None:
     """The optimizer's `paramwise_options` is called `paramwise_cfg`."""
-    for optimizer in config.tables("optimizer"):
+    for optimizer in config.dicts_at("optimizer"):
         supersede(migration, optimizer, "paramwise_options", "paramwise_cfg")
 
 
 @rule("shared-parameters", since="2.0")
-def bypass_shared_parameters(config: Table) -> None:
+def bypass_shared_parameters(config: ConfigDict, migration: Migration) -> None:
     """RetinaSepBNHead shares its convolutions between levels, and the optimizer has to be told to take
     them only once."""
-    options = config.table("optimizer.paramwise_cfg")
+    options = config.dict_at("optimizer.paramwise_cfg")
     if options and config.find("model.bbox_head.type") == "RetinaSepBNHead":
         options.setdefault("bypass_duplicate", True)
 
 
 @rule("allreduce-options", since="2.0")
-def drop_allreduce_options(config: Table) -> None:
+def drop_allreduce_options(config: ConfigDict, migration: Migration) -> None:
     """PyTorch gathers the gradients itself, so only the fp16 hook still takes options for that."""
-    hook = config.table("optimizer_config")
+    hook = config.dict_at("optimizer_config")
     if hook and "type" not in hook and config.get("fp16") is None:
         hook.discard("coalesce", "bucket_size_mb")
 
 
 @rule("evaluation-metric", since="2.0")
-def name_evaluation_metrics(config: Table, migration: Migration) -> None:
+def name_evaluation_metrics(config: ConfigDict, migration: Migration) -> None:
     """1.x chose COCO's metrics by the model. 2.x reports box AP unless `evaluation` names others."""
-    is_coco = any(dataset.type in ("CocoDataset", "CityscapesDataset") for dataset in datasets(config, "val"))
-    evaluation = config.get("evaluation", Table())
-    if not (migration.model_is_v1 and is_coco and isinstance(evaluation, Table)) or "metric" in evaluation:
+    is_coco = any(
+        dataset.type in ("CocoDataset", "CityscapesDataset") for dataset in leaf_datasets(config, "val")
+    )
+    evaluation = config.get("evaluation", ConfigDict())
+    if (
+        not (migration.model_is_v1 and is_coco and isinstance(evaluation, ConfigDict))
+        or "metric" in evaluation
+    ):
         return
     if config.find("model.type") == "RPN":
         evaluation["metric"] = "proposal_fast"

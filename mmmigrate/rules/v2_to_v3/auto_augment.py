@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import is_number, steps
-from mmmigrate.rules.v2_to_v3.reports import give_up
-from mmmigrate.source.tree import Table, like
+from mmmigrate.rules.v2_to_v3.pipelines import steps
+from mmmigrate.rules.v2_to_v3.reports import drop_setting
+from mmmigrate.source.tree import ConfigDict, is_number, replacing
 
 _COLOURS = {
     "ColorTransform": "Color",
@@ -25,34 +25,35 @@ _ASSUMED_SIDE = 1000
 
 
 @rule("auto-augment", since="3.0")
-def adapt_auto_augment(config: Table, migration: Migration) -> None:
+def adapt_auto_augment(config: ConfigDict, migration: Migration) -> None:
     """Choosing one policy is `RandomChoice`. Its transforms have new names, units and default odds."""
     for step in steps(config, "AutoAugment", *_COLOURS, *_LIMITS):
         transform, kind = step.transform, step.transform["type"]
         if kind == "AutoAugment":
-            migration.knows(transform, "policies")
-            transform["type"] = like(kind, "RandomChoice")
+            migration.is_static(transform, "policies")
+            transform["type"] = replacing(kind, "RandomChoice")
             transform.rename("policies", "transforms")
             continue
         transform.setdefault("prob", 0.5)
         if kind in _COLOURS:
-            transform["type"] = like(kind, _COLOURS[kind])
+            transform["type"] = replacing(kind, _COLOURS[kind])
             if _has_numbers(transform, migration, "level") and "level" in transform:
                 _set_magnitude(transform, transform["level"] * 0.18 + 0.1, 1.9, migration)
         elif _has_numbers(transform, migration, "level", "random_negative_prob", _LIMITS[kind][0]):
             # 2.x removed the boxes that left the image. 3.x clips them to nothing and keeps them.
             least = transform.pop("min_size", 0)
             step.replace(
-                transform, Table(type="FilterAnnotations", min_gt_bbox_wh=(least, least), keep_empty=False)
+                transform,
+                ConfigDict(type="FilterAnnotations", min_gt_bbox_wh=(least, least), keep_empty=False),
             )
             _adapt_geometric(transform, migration)
 
 
-def _has_numbers(transform: Table, migration: Migration, *keys: str) -> bool:
-    return migration.knows(transform, *keys) and all(is_number(transform.get(key, 0)) for key in keys)
+def _has_numbers(transform: ConfigDict, migration: Migration, *keys: str) -> bool:
+    return migration.is_static(transform, *keys) and all(is_number(transform.get(key, 0)) for key in keys)
 
 
-def _adapt_geometric(transform: Table, migration: Migration) -> None:
+def _adapt_geometric(transform: ConfigDict, migration: Migration) -> None:
     kind = transform["type"]
     limit = transform.pop(*_LIMITS[kind])
     magnitude = transform.get("level", 10) / 10 * limit
@@ -61,13 +62,13 @@ def _adapt_geometric(transform: Table, migration: Migration) -> None:
         # 3.x reverses the magnitude when its draw is above this.
         transform["reversal_prob"] = round(1.0 - transform.pop("random_negative_prob"), 12)
     if kind == "Rotate":
-        give_up(migration, transform, "scale", "3.x's Rotate does not scale", harmless=(1,))
-        give_up(migration, transform, "center", "3.x's Rotate turns about the middle of the image")
+        drop_setting(migration, transform, "scale", "3.x's Rotate does not scale", harmless=(1,))
+        drop_setting(migration, transform, "center", "3.x's Rotate turns about the middle of the image")
         _set_magnitude(transform, magnitude, float(limit), migration)
         return
-    migration.knows(transform, "direction")
+    migration.is_static(transform, "direction")
     axis = "Y" if transform.pop("direction", None) == "vertical" else "X"
-    transform["type"] = like(kind, kind + axis)
+    transform["type"] = replacing(kind, kind + axis)
     if kind == "Shear":
         transform.update(level=10, max_mag=round(math.degrees(math.atan(magnitude)), 1))
         return
@@ -82,7 +83,7 @@ def _adapt_geometric(transform: Table, migration: Migration) -> None:
     )
 
 
-def _set_magnitude(transform: Table, magnitude: float, limit: float, migration: Migration) -> None:
+def _set_magnitude(transform: ConfigDict, magnitude: float, limit: float, migration: Migration) -> None:
     if not isinstance(transform.get("level"), int):
         transform.update(level=10, max_mag=round(magnitude, 1))
     elif limit != (30.0 if transform.type == "Rotate" else 1.9):

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.datasets import datasets
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import datasets, is_number
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
-from mmmigrate.source.tree import Table, as_list, like
+from mmmigrate.source.tree import ConfigDict, as_list, is_number, replacing
 
 _EMA_HOOKS = ("EMAHook", "ExpMomentumEMAHook", "LinearMomentumEMAHook")
 _SUCCESSORS = {"AutoAugment": ("RandomChoice",), "Resize": RESIZES}
 
 
 @rule("ema-hook", since="3.0")
-def adapt_ema_hooks(config: Table, migration: Migration) -> None:
+def adapt_ema_hooks(config: ConfigDict, migration: Migration) -> None:
     """One `EMAHook` takes the kind of average as an argument, and averages buffers only when told to."""
-    for hook in config.tables("custom_hooks"):
+    for hook in config.dicts_at("custom_hooks"):
         kind = hook.type
         if kind not in _EMA_HOOKS or "ema_type" in hook:
             continue
-        migration.knows(hook, "skip_buffers")
-        hook["type"] = like(hook["type"], "EMAHook")
+        migration.is_static(hook, "skip_buffers")
+        hook["type"] = replacing(hook["type"], "EMAHook")
         average = "ExpMomentumEMA" if kind == "ExpMomentumEMAHook" else "ExponentialMovingAverage"
         hook.put("ema_type", average, at=next((key for key in hook if key != "type"), None))
         # mmcv's own hook never averaged buffers.
@@ -29,11 +29,11 @@ def adapt_ema_hooks(config: Table, migration: Migration) -> None:
         hook.discard("resume_from")
         if kind == "ExpMomentumEMAHook":
             hook.rename("total_iter", "gamma")
-        elif migration.knows(hook, "momentum", "interval", "warm_up"):
+        elif migration.is_static(hook, "momentum", "interval", "warm_up"):
             _fix_momentum(hook, migration)
 
 
-def _fix_momentum(hook: Table, migration: Migration) -> None:
+def _fix_momentum(hook: ConfigDict, migration: Migration) -> None:
     """2.x used min(momentum ** interval, (1 + step) / (warm_up + step))."""
     momentum, interval, warm_up = (
         hook.get("momentum", 0.0002),
@@ -42,7 +42,7 @@ def _fix_momentum(hook: Table, migration: Migration) -> None:
     )
     if all(map(is_number, (momentum, interval, warm_up))) and 0 < momentum < 1 and interval >= 1:
         if interval != 1:
-            hook["momentum"] = like(momentum, momentum**interval)
+            hook["momentum"] = replacing(momentum, momentum**interval)
         if momentum**interval * warm_up > 1:
             message = "3.x averages with the full momentum from the first step: it has no such warm-up"
             migration.report(BEHAVIOUR_DIFFERS.note(message, hook.place("warm_up")))
@@ -50,21 +50,21 @@ def _fix_momentum(hook: Table, migration: Migration) -> None:
 
 
 @rule("custom-hooks", since="3.0")
-def adapt_custom_hooks(config: Table, migration: Migration) -> None:
+def adapt_custom_hooks(config: ConfigDict, migration: Migration) -> None:
     """`SyncNormHook` runs before each validation, and `NumClassCheckHook` knows an RPN only by its name."""
-    migration.knows(config, "custom_hooks")
-    for holder in datasets(config) + config.tables("custom_hooks"):
+    migration.is_static(config, "custom_hooks")
+    for holder in datasets(config) + config.dicts_at("custom_hooks"):
         names = holder.get("skip_type_keys")
         if (
             "data" in config
             and isinstance(names, (list, tuple))
             and any(name in _SUCCESSORS for name in map(str, names))
         ):
-            holder["skip_type_keys"] = like(
+            holder["skip_type_keys"] = replacing(
                 names, [new for old in names for new in _SUCCESSORS.get(str(old), (old,))]
             )
     _adapt_epoch_hook(config, migration)
-    for hook in config.tables("custom_hooks"):
+    for hook in config.dicts_at("custom_hooks"):
         if hook.type == "SyncNormHook":
             hook.discard("num_last_epochs", "interval")
         elif hook.type == "SyncBuffersHook":
@@ -77,14 +77,14 @@ def adapt_custom_hooks(config: Table, migration: Migration) -> None:
             _remove(config, hook)
 
 
-def _adapt_epoch_hook(config: Table, migration: Migration) -> None:
+def _adapt_epoch_hook(config: ConfigDict, migration: Migration) -> None:
     """TOOD's head now asks the runner for the epoch, and the hook calls a method that is gone."""
     if config.find("model.type") != "TOOD":
         return
-    hooks = [hook for hook in config.tables("custom_hooks") if hook.type == "SetEpochInfoHook"]
+    hooks = [hook for hook in config.dicts_at("custom_hooks") if hook.type == "SetEpochInfoHook"]
     for hook in hooks:
         _remove(config, hook)
-    settings = config.table("model.train_cfg") or Table()
+    settings = config.dict_at("model.train_cfg") or ConfigDict()
     if not hooks and "data" in config and settings.get("initial_epoch"):
         message = (
             "3.x leaves `initial_assigner` after `initial_epoch`; 2.x never did, for lack of SetEpochInfoHook"
@@ -93,16 +93,16 @@ def _adapt_epoch_hook(config: Table, migration: Migration) -> None:
         migration.report(BEHAVIOUR_DIFFERS.warning(message, settings.place("initial_epoch"), fix))
 
 
-def _hides_rpn(config: Table) -> bool:
+def _hides_rpn(config: ConfigDict) -> bool:
     return bool(config.find("model.type") == "RPN" or config.find("model.rpn_head.type") == "CascadeRPNHead")
 
 
-def _remove(config: Table, hook: Table) -> None:
+def _remove(config: ConfigDict, hook: ConfigDict) -> None:
     hooks = config["custom_hooks"]
-    config["custom_hooks"] = like(hooks, [other for other in as_list(hooks) if other is not hook])
+    config["custom_hooks"] = replacing(hooks, [other for other in as_list(hooks) if other is not hook])
 
 
-def _adapt_profiler(hook: Table) -> None:
+def _adapt_profiler(hook: ConfigDict) -> None:
     hook.rename("profile_iters", "profile_times")
     if "activity_with_cuda" not in hook:
         activities = as_list(hook.pop("activities", ["cpu", "cuda"]))

@@ -4,36 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
+from mmmigrate.inspect.datasets import datasets, is_wrapper, leaf_datasets, one_per_file
+from mmmigrate.knowledge.datasets import DATASETS, OPEN_IMAGES, SPLITS, WRAPPERS, XML_DATASETS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import SPLITS, WRAPPERS, datasets, is_wrapper, readers, steps
-from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, give_up
-from mmmigrate.source.tree import Table, clone, like
-
-XML_DATASETS = ("XMLDataset", "VOCDataset")
-OPEN_IMAGES = ("OpenImagesDataset", "OpenImagesChallengeDataset")
-_PER_FILE = ("ann_file", "img_prefix", "seg_prefix", "proposal_file")
-# How many classes each dataset has colours for.
-_PALETTES = {
-    "CocoDataset": 80,
-    "VOCDataset": 20,
-    "CityscapesDataset": 8,
-    "DeepFashionDataset": 15,
-    "WIDERFaceDataset": 1,
-}
+from mmmigrate.rules.v2_to_v3.pipelines import steps
+from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, drop_setting
+from mmmigrate.source.tree import ConfigDict, replacing
 
 
 @rule("dataset-wrappers", since="3.0")
-def spell_out_wrappers(config: Table, migration: Migration) -> None:
+def spell_out_wrappers(config: ConfigDict, migration: Migration) -> None:
     """Only `ConcatDataset` joins datasets, and a wrapper rejects arguments that are not its own."""
-    data = config.table("data")
+    data = config.dict_at("data")
     if data is None:
         return
     for split in SPLITS:
         _spell_out(data, split, migration)
     for dataset in datasets(config):
-        migration.knows(dataset, "type", "dataset", "datasets", "pipeline")
+        migration.is_static(dataset, "type", "dataset", "datasets", "pipeline")
         if isinstance(dataset.get("pipeline"), tuple):
-            dataset["pipeline"] = like(dataset["pipeline"], list(dataset["pipeline"]))
+            dataset["pipeline"] = replacing(dataset["pipeline"], list(dataset["pipeline"]))
     if data.find("test.type") == "ConcatDataset":
         message = "DetInferencer cannot take its pipeline from a test set that is made of several datasets"
         fix = "for inference, use a config with one test dataset"
@@ -41,80 +31,75 @@ def spell_out_wrappers(config: Table, migration: Migration) -> None:
     for step in steps(config):
         if step.type is None and step.holder:
             for item in step.holder:
-                if not isinstance(item, Table) or item.type is None:
+                if not isinstance(item, ConfigDict) or item.type is None:
                     origin = getattr(item, "origin", None)
                     migration.report_opaque("a transform", origin and origin.place)
 
 
 def _spell_out(holder: Any, key: Any, migration: Migration) -> None:
-    value = holder.get(key) if isinstance(holder, Table) else holder[key]
+    value = holder.get(key) if isinstance(holder, ConfigDict) else holder[key]
     if isinstance(value, (list, tuple)):
         holder[key] = value[0] if len(value) == 1 else dict(type="ConcatDataset", datasets=value)
-    elif not isinstance(value, Table):
+    elif not isinstance(value, ConfigDict):
         return
     elif not is_wrapper(value) and isinstance(value.get("ann_file"), (list, tuple)):
-        holder[key] = _one_per_file(value)
+        holder[key] = _concatenated(value)
     dataset = holder[key]
-    if not isinstance(dataset, Table) or not is_wrapper(dataset):
+    if not isinstance(dataset, ConfigDict) or not is_wrapper(dataset):
         return
-    _remove_strays(dataset, migration)
+    _remove_ignored(dataset, migration)
     _spell_out(dataset, "dataset", migration)
     if isinstance(dataset.get("datasets"), tuple):
-        dataset["datasets"] = like(dataset["datasets"], list(dataset["datasets"]))
+        dataset["datasets"] = replacing(dataset["datasets"], list(dataset["datasets"]))
     if isinstance(dataset.get("datasets"), list):
         for index in range(len(dataset["datasets"])):
             _spell_out(dataset["datasets"], index, migration)
 
 
-def _one_per_file(dataset: Table) -> Table:
-    joined = Table(type="ConcatDataset", datasets=[])
+def _concatenated(dataset: ConfigDict) -> ConfigDict:
+    joined = ConfigDict(type="ConcatDataset", datasets=[])
     dataset.move("separate_eval", joined)
     dataset.move("samples_per_gpu", joined)
-    for index in range(len(dataset["ann_file"])):
-        part = clone(dataset)
+    for part in one_per_file(dataset):
         part.origin = None
-        for key in _PER_FILE:
-            if isinstance(part.get(key), (list, tuple)) and index < len(part[key]):
-                part[key] = part[key][index]
-                part.origins.pop(key, None)
         joined["datasets"].append(part)
     return joined["datasets"][0] if len(joined["datasets"]) == 1 else joined
 
 
-def _remove_strays(wrapper: Table, migration: Migration) -> None:
+def _remove_ignored(wrapper: ConfigDict, migration: Migration) -> None:
     if wrapper.type not in WRAPPERS:
         return
-    give_up(migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline")
-    strays = [key for key in wrapper if key not in ("type", "samples_per_gpu", *WRAPPERS[wrapper.type])]
-    if strays:
-        names = ", ".join(f"`{key}`" for key in strays)
+    drop_setting(migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline")
+    ignored = [key for key in wrapper if key not in ("type", "samples_per_gpu", *WRAPPERS[wrapper.type])]
+    if ignored:
+        names = ", ".join(f"`{key}`" for key in ignored)
         message = f"2.x's {wrapper.type} ignored {names}, which 3.x's would reject"
         fix = "if they were meant to count, set them on the dataset inside"
         migration.report(HAD_NO_EFFECT.note(message, wrapper.place("type"), fix))
-        wrapper.discard(*strays)
+        wrapper.discard(*ignored)
 
 
 @rule("backend-args", since="3.0")
-def rename_file_client_args(config: Table) -> None:
+def rename_file_client_args(config: ConfigDict, migration: Migration) -> None:
     """`file_client_args` is now `backend_args`, and the local disk needs none."""
-    for table in readers(config) + [step.transform for step in steps(config)]:
-        if not (table.type or "Load").startswith("Load") and "ann_file" not in table:
+    for cfg in leaf_datasets(config) + [step.transform for step in steps(config)]:
+        if not (cfg.type or "Load").startswith("Load") and "ann_file" not in cfg:
             continue
-        if table.get("file_client_args") in (None, {"backend": "disk"}):
-            table.discard("file_client_args")
-        table.rename("file_client_args", "backend_args")
+        if cfg.get("file_client_args") in (None, {"backend": "disk"}):
+            cfg.discard("file_client_args")
+        cfg.rename("file_client_args", "backend_args")
 
 
 @rule("dataset-arguments", since="3.0")
-def rename_dataset_arguments(config: Table, migration: Migration) -> None:
+def rename_dataset_arguments(config: ConfigDict, migration: Migration) -> None:
     """`classes` goes into `metainfo`, and the folders of images and label maps go into `data_prefix`."""
     for wrapper in datasets(config):
         if wrapper.type == "ConcatDataset":
             wrapper.discard("separate_eval")
-            if any(member.type == "VOCDataset" for member in wrapper.tables("datasets")):
+            if any(member.type == "VOCDataset" for member in wrapper.dicts_at("datasets")):
                 # The year is part of the metainfo, which must be the same for all.
                 wrapper.put("ignore_keys", ["dataset_type"], at="datasets")
-    for dataset in readers(config):
+    for dataset in leaf_datasets(config):
         _move_classes(dataset)
         _move_prefixes(dataset)
         for key in ("data_root", "proposal_file", "separate_eval"):
@@ -123,10 +108,10 @@ def rename_dataset_arguments(config: Table, migration: Migration) -> None:
         dataset.rename("seg_suffix", "seg_map_suffix")
         if dataset.type in OPEN_IMAGES:
             _adapt_open_images(dataset, migration)
-    _report_old_formats(readers(config), migration)
+    _report_old_formats(leaf_datasets(config), migration)
 
 
-def _report_old_formats(every: list[Table], migration: Migration) -> None:
+def _report_old_formats(every: list[ConfigDict], migration: Migration) -> None:
     custom = next((dataset for dataset in every if dataset.type == "CustomDataset"), None)
     if custom:
         message = "3.x has no CustomDataset, and reads no annotations in its format"
@@ -142,19 +127,20 @@ def _report_old_formats(every: list[Table], migration: Migration) -> None:
         migration.report(BEHAVIOUR_DIFFERS.warning(message, proposed.place("proposal_file"), fix))
 
 
-def _move_classes(dataset: Table) -> None:
+def _move_classes(dataset: ConfigDict) -> None:
     classes = dataset.get("classes")
     if classes is None:
         dataset.discard("classes")
         return
     dataset.put("metainfo", {}, at="classes")
     dataset.move("classes", dataset["metainfo"])
-    if isinstance(classes, (list, tuple)) and len(classes) > _PALETTES.get(dataset.type or "", len(classes)):
+    stock = DATASETS.get(dataset.type or "")
+    if isinstance(classes, (list, tuple)) and stock and 0 < len(stock.classes) < len(classes):
         # The visualizer stops at a label that its palette has no colour for. With none, it picks its own.
         dataset["metainfo"]["palette"] = None
 
 
-def _move_prefixes(dataset: Table) -> None:
+def _move_prefixes(dataset: ConfigDict) -> None:
     if not dataset.keys() & {"ann_file", "img_prefix", "seg_prefix"}:
         return
     images = "sub_data_root" if dataset.type in XML_DATASETS else "img"
@@ -165,7 +151,7 @@ def _move_prefixes(dataset: Table) -> None:
         dataset.discard(old)
 
 
-def _adapt_open_images(dataset: Table, migration: Migration) -> None:
+def _adapt_open_images(dataset: ConfigDict, migration: Migration) -> None:
     if dataset.pop("load_image_level_labels", True) is False:
         dataset.discard("image_level_ann_file")
     dataset.discard("get_metas", "load_from_file")
@@ -182,19 +168,19 @@ def _adapt_open_images(dataset: Table, migration: Migration) -> None:
 
 
 @rule("filter-cfg", since="3.0")
-def make_filter_cfg(config: Table) -> None:
+def make_filter_cfg(config: ConfigDict, migration: Migration) -> None:
     """3.x trains on empty images and those under 32 pixels unless `filter_cfg` leaves them out.
 
     It also needs `test_mode` on the datasets that it evaluates.
     """
-    for dataset in readers(config, "train"):
+    for dataset in leaf_datasets(config, "train"):
         if "ann_file" not in dataset:
             continue
         if dataset.type in OPEN_IMAGES:
             # 2.x did not filter these.
             dataset.discard("filter_empty_gt")
             continue
-        filters = Table(filter_empty_gt=True, min_size=32)
+        filters = ConfigDict(filter_empty_gt=True, min_size=32)
         dataset.put(
             "filter_cfg", filters, at="filter_empty_gt" if "filter_empty_gt" in dataset else "pipeline"
         )
@@ -203,7 +189,7 @@ def make_filter_cfg(config: Table) -> None:
             if dataset.get("min_size"):
                 dataset.move("min_size", filters, "bbox_min_size")
             dataset.discard("min_size")
-    for dataset in readers(config, "val", "test"):
+    for dataset in leaf_datasets(config, "val", "test"):
         dataset.discard("filter_empty_gt")
         if dataset.type in (*XML_DATASETS, "WIDERFaceDataset") and not dataset.get("min_size"):
             dataset.discard("min_size")

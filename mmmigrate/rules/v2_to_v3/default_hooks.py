@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import is_iteration_based
-from mmmigrate.rules.v2_to_v3.reports import give_up
-from mmmigrate.source.tree import Table, as_list, clone, like
+from mmmigrate.rules.v2_to_v3.reports import drop_setting
+from mmmigrate.source.tree import ConfigDict, as_list, clone, replacing
 
 # Each logger's back end, and the arguments that it still takes.
 _BACKENDS = {
@@ -21,18 +21,18 @@ _TEXT_ARGUMENTS = ("interval", "ignore_last", "interval_exp_name", "out_dir", "o
 
 
 @rule("default-hooks", since="3.0")
-def make_default_hooks(config: Table, migration: Migration) -> None:
+def make_default_hooks(config: ConfigDict, migration: Migration) -> None:
     """Checkpoints and logging are default hooks, and loggers are back ends of the visualizer.
 
     The checkpoint hook also keeps the best checkpoint.
     """
-    migration.knows(config, "checkpoint_config", "log_config")
+    migration.is_static(config, "checkpoint_config", "log_config")
     is_whole = "model" in config and "data" in migration.original
     if "default_hooks" in config or not (is_whole or config.keys() & {"checkpoint_config", "log_config"}):
         return
     by_epoch = not is_iteration_based(config)
-    log = config.table("log_config") or Table()
-    logger = Table(type="LoggerHook", interval=50)
+    log = config.dict_at("log_config") or ConfigDict()
+    logger = ConfigDict(type="LoggerHook", interval=50)
     log.move("interval", logger)
     backends = _backends(log, logger, migration)
     if not by_epoch:
@@ -55,14 +55,14 @@ def make_default_hooks(config: Table, migration: Migration) -> None:
     config.discard("checkpoint_config", "log_config")
 
 
-def _checkpoint_hook(config: Table, by_epoch: bool, migration: Migration) -> Table | None:
-    evaluation = config.table("evaluation") or Table()
-    hook = config.table("checkpoint_config")
+def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -> ConfigDict | None:
+    evaluation = config.dict_at("evaluation") or ConfigDict()
+    hook = config.dict_at("checkpoint_config")
     if hook is None:
         if "checkpoint_config" not in config:
-            hook = Table(interval=1 if by_epoch else -1)
+            hook = ConfigDict(interval=1 if by_epoch else -1)
         elif evaluation.get("save_best"):
-            hook = Table(interval=-1, save_last=False)
+            hook = ConfigDict(interval=-1, save_last=False)
         else:
             return None
     hook.put("type", hook.get("type", "CheckpointHook"), at=next(iter(hook), None))
@@ -70,23 +70,23 @@ def _checkpoint_hook(config: Table, by_epoch: bool, migration: Migration) -> Tab
         hook.setdefault("by_epoch", False)
     if hook.pop("sync_buffer", False):
         config["custom_hooks"] = [*as_list(config.get("custom_hooks")), dict(type="SyncBuffersHook")]
-    give_up(migration, hook, "meta", "3.x writes the config and the classes itself", severity="note")
+    drop_setting(migration, hook, "meta", "3.x writes the config and the classes itself", severity="note")
     consequence = "3.x names the latest checkpoint in the file last_checkpoint"
-    give_up(migration, hook, "create_symlink", consequence, harmless=(False,), severity="note")
+    drop_setting(migration, hook, "create_symlink", consequence, harmless=(False,), severity="note")
     if evaluation.get("save_best"):
         for key in ("save_best", "rule", "greater_keys", "less_keys"):
             evaluation.move(key, hook)
         harmless = (None, hook.get("out_dir"))
-        give_up(
+        drop_setting(
             migration, evaluation, "out_dir", "the best checkpoint goes with the others", harmless=harmless
         )
     return hook
 
 
-def _backends(log: Table, logger: Table, migration: Migration) -> list[Table]:
-    migration.knows(log, "hooks")
-    backends = [Table(type="LocalVisBackend")]
-    for hook in log.tables("hooks"):
+def _backends(log: ConfigDict, logger: ConfigDict, migration: Migration) -> list[ConfigDict]:
+    migration.is_static(log, "hooks")
+    backends = [ConfigDict(type="LocalVisBackend")]
+    for hook in log.dicts_at("hooks"):
         # The runner's unit decides these now.
         hook.discard("by_epoch", "reset_flag", "with_step")
         if hook.type == "TextLoggerHook":
@@ -100,16 +100,16 @@ def _backends(log: Table, logger: Table, migration: Migration) -> list[Table]:
                 NO_EQUIVALENT.warning(message, hook.place("type"), "port it to a BaseVisBackend")
             )
     # The list keeps its origin, and with it comments such as a logger that is switched off.
-    return like(log.get("hooks"), backends)  # type: ignore[no-any-return]
+    return replacing(log.get("hooks"), backends)  # type: ignore[no-any-return]
 
 
-def _backend(hook: Table, logger: Table, migration: Migration) -> Table:
+def _backend(hook: ConfigDict, logger: ConfigDict, migration: Migration) -> ConfigDict:
     kind, arguments = _BACKENDS[hook["type"]]
-    hook["type"] = like(hook["type"], kind)
+    hook["type"] = replacing(hook["type"], kind)
     if hook.get("log_dir") is not None:
         hook.rename("log_dir", "save_dir")
     consequence = "all back ends log at the interval of LoggerHook"
-    give_up(migration, hook, "interval", consequence, harmless=(logger["interval"],), severity="note")
+    drop_setting(migration, hook, "interval", consequence, harmless=(logger["interval"],), severity="note")
     for key in [key for key in hook if key not in ("type", *arguments)]:
-        give_up(migration, hook, key, f"{kind} has no such setting", harmless=(None, False))
+        drop_setting(migration, hook, key, f"{kind} has no such setting", harmless=(None, False))
     return hook

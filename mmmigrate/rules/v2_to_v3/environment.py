@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.reports import give_up
-from mmmigrate.source.tree import Table, as_list
+from mmmigrate.rules.v2_to_v3.reports import drop_setting
+from mmmigrate.source.tree import ConfigDict, as_list
 
 _ENVIRONMENT = ("dist_params", "cudnn_benchmark", "mp_start_method", "opencv_num_threads")
 
 
 @rule("env-cfg", since="3.0")
-def make_env_cfg(config: Table, migration: Migration) -> None:
+def make_env_cfg(config: ConfigDict, migration: Migration) -> None:
     """`default_scope` names the registry, `env_cfg` sets up the process and `randomness` holds the seed."""
     if "default_hooks" in config:
         config.put("default_scope", "mmdet", at="default_hooks")
     present = [key for key in _ENVIRONMENT if key in config]
     if present:
-        workers = Table(mp_start_method="fork", opencv_num_threads=0)
-        environment = Table(cudnn_benchmark=False, mp_cfg=workers, dist_cfg=dict(backend="nccl"))
+        workers = ConfigDict(mp_start_method="fork", opencv_num_threads=0)
+        environment = ConfigDict(cudnn_benchmark=False, mp_cfg=workers, dist_cfg=dict(backend="nccl"))
         config.put("env_cfg", environment, at=present[0])
         config.move("cudnn_benchmark", environment)
         config.move("dist_params", environment, "dist_cfg")
@@ -28,16 +28,16 @@ def make_env_cfg(config: Table, migration: Migration) -> None:
         config.move("seed", config["randomness"])
     for key in ("gpus", "gpu_ids", "device_ids", "device"):
         consequence = "in 3.x the launcher and CUDA_VISIBLE_DEVICES choose the devices"
-        give_up(migration, config, key, consequence, severity="note")
+        drop_setting(migration, config, key, consequence, severity="note")
 
 
 @rule("resume", since="3.0")
-def make_resume(config: Table, migration: Migration) -> None:
+def make_resume(config: ConfigDict, migration: Migration) -> None:
     """Resuming is `resume=True`: from `load_from` if that is set, else from the latest checkpoint."""
     present = [key for key in ("resume_from", "auto_resume") if key in config]
     if not present:
         return
-    migration.knows(config, *present)
+    migration.is_static(config, *present)
     config.put("resume", False, at=present[0])
     if config.get("resume_from"):
         message = "3.x can resume only from its own checkpoints: those of 2.x lack the state of its runner"
@@ -50,7 +50,9 @@ def make_resume(config: Table, migration: Migration) -> None:
         consequence = (
             "with `resume=True`, 3.x would resume from `load_from` and not from the latest checkpoint"
         )
-        give_up(migration, config, "auto_resume", consequence, fix="pass --resume to mmdet's tools/train.py")
+        drop_setting(
+            migration, config, "auto_resume", consequence, fix="pass --resume to mmdet's tools/train.py"
+        )
     elif config.get("auto_resume"):
         config["resume"] = True
     config.discard("resume_from", "auto_resume")

@@ -5,25 +5,16 @@ from __future__ import annotations
 import posixpath
 from typing import Any
 
+from mmmigrate.inspect.datasets import datasets, leaf_datasets
+from mmmigrate.knowledge.datasets import DATASETS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.datasets import OPEN_IMAGES
-from mmmigrate.rules.v2_to_v3.layout import datasets, readers
-from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, give_up
-from mmmigrate.source.tree import Opaque, Table, as_list, clone, like
+from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, clone, replacing
 
 # What the `loops` and `default-hooks` rules take from `evaluation`. The rest was for the dataset.
 LOOP_KEYS = ("interval", "start", "dynamic_intervals", "by_epoch")
 BEST_KEYS = ("save_best", "rule", "greater_keys", "less_keys", "out_dir", "file_client_args")
 
-_METRICS = {
-    **dict.fromkeys(("CocoDataset", "DeepFashionDataset", "CityscapesDataset"), "CocoMetric"),
-    **dict.fromkeys(("Objects365V1Dataset", "Objects365V2Dataset"), "CocoMetric"),
-    **dict.fromkeys(("LVISDataset", "LVISV05Dataset", "LVISV1Dataset"), "LVISMetric"),
-    **dict.fromkeys(("VOCDataset", "XMLDataset", "WIDERFaceDataset", "CustomDataset"), "VOCMetric"),
-    **dict.fromkeys(OPEN_IMAGES, "OpenImagesMetric"),
-    "CocoPanopticDataset": "CocoPanopticMetric",
-    "OccludedSeparatedCocoDataset": "CocoOccludedSeparatedMetric",
-}
 _COCO = ("metric", "classwise", "proposal_nums", "iou_thrs", "metric_items", "outfile_prefix")
 _ARGUMENTS = {
     "CocoMetric": _COCO,
@@ -50,52 +41,62 @@ _PREFIXES = {
 
 
 @rule("evaluators", since="3.0")
-def make_evaluators(config: Table, migration: Migration) -> None:
+def make_evaluators(config: ConfigDict, migration: Migration) -> None:
     """Datasets no longer evaluate. A metric does, with its own copy of the annotation file's name.
 
     VOC's AP method no longer follows the dataset's year, so it is written out.
     """
-    migration.knows(config, "evaluation")
-    evaluation = config.table("evaluation") or Table()
-    options = Table()
+    migration.is_static(config, "evaluation")
+    evaluation = config.dict_at("evaluation") or ConfigDict()
+    options = ConfigDict()
     for key in [key for key in evaluation if key not in (*LOOP_KEYS, *BEST_KEYS)]:
         evaluation.move(key, options)
-    if not readers(config, "val", "test"):
+    if not leaf_datasets(config, "val", "test"):
         if options:
             message = "the metric's settings are dropped: there is no dataset to evaluate"
             migration.report(PARTIAL_CONFIG.warning(message, config.place("evaluation")))
         return
-    migration.knows(options, "metric")
+    migration.is_static(options, "metric")
     options.rename("jsonfile_prefix", "outfile_prefix")
-    give_up(migration, options, "tmpdir", "3.x picks the folder that it gathers results in", severity="note")
+    drop_setting(
+        migration, options, "tmpdir", "3.x picks the folder that it gathers results in", severity="note"
+    )
     reason = "add SyncBuffersHook to `custom_hooks` if each GPU should evaluate with the same statistics"
-    give_up(migration, options, "broadcast_bn_buffer", reason, harmless=(False,), severity="note")
+    drop_setting(migration, options, "broadcast_bn_buffer", reason, harmless=(False,), severity="note")
     used = {"metric", "gpu_collect"}
     for split in ("val", "test"):
-        groups = [_metrics(dataset, clone(options), used, migration) for dataset in readers(config, split)]
+        groups = [
+            _metrics(dataset, clone(options), used, migration) for dataset in leaf_datasets(config, split)
+        ]
         if groups:
             evaluator = _join(groups, datasets(config, split)[0])
             config.put(f"{split}_evaluator", evaluator, at="evaluation")
             if split == "val":
                 _name_best(evaluation, groups[0], several="metrics" in evaluator)
     for key in [key for key in options if key not in used]:
-        give_up(migration, options, key, "3.x's metric for this dataset has no such argument")
-    for dataset in readers(config):
-        dataset.discard("ins_ann_file", *_FROM_DATASET.get(_METRICS.get(dataset.type or "", ""), ()))
+        drop_setting(migration, options, key, "3.x's metric for this dataset has no such argument")
+    for dataset in leaf_datasets(config):
+        dataset.discard("ins_ann_file", *_FROM_DATASET.get(_stock_metric(dataset), ()))
         if dataset.type == "OccludedSeparatedCocoDataset":
-            dataset["type"] = like(dataset["type"], "CocoDataset")
+            dataset["type"] = replacing(dataset["type"], "CocoDataset")
 
 
-def _join(groups: list[list[Table]], outermost: Table) -> Any:
+def _stock_metric(dataset: ConfigDict) -> str:
+    return DATASETS[dataset["type"]].metric if dataset.type in DATASETS else ""
+
+
+def _join(groups: list[list[ConfigDict]], outermost: ConfigDict) -> Any:
     each = [group[0] if len(group) == 1 else group for group in groups]
     if len(each) == 1 or outermost.get("separate_eval") is False:
         return each[0]
     return dict(type="MultiDatasetsEvaluator", metrics=each, dataset_prefixes=[*map(str, range(len(each)))])
 
 
-def _metrics(dataset: Table, options: Table, used: set[str], migration: Migration) -> list[Table]:
+def _metrics(
+    dataset: ConfigDict, options: ConfigDict, used: set[str], migration: Migration
+) -> list[ConfigDict]:
     names = as_list(options.get("metric"))
-    kind = _METRICS.get(dataset.type or "") or _guess(dataset, names, migration)
+    kind = _stock_metric(dataset) or _guess(dataset, names, migration)
     kinds = [kind]
     if kind == "CocoPanopticMetric" or "cityscapes" in names:
         special = "CocoPanopticMetric" if kind == "CocoPanopticMetric" else "CityScapesMetric"
@@ -105,7 +106,7 @@ def _metrics(dataset: Table, options: Table, used: set[str], migration: Migratio
     return [_metric(kind, dataset, clone(options), used, migration) for kind in kinds]
 
 
-def _guess(dataset: Table, names: list[Any], migration: Migration) -> str:
+def _guess(dataset: ConfigDict, names: list[Any], migration: Migration) -> str:
     file = dataset.get("ann_file")
     is_json = not isinstance(file, str) or file.endswith(".json")
     kind = "VOCMetric" if "mAP" in names or "recall" in names or not (names or is_json) else "CocoMetric"
@@ -116,8 +117,10 @@ def _guess(dataset: Table, names: list[Any], migration: Migration) -> str:
     return kind
 
 
-def _metric(kind: str, dataset: Table, options: Table, used: set[str], migration: Migration) -> Table:
-    metric = Table(type=kind)
+def _metric(
+    kind: str, dataset: ConfigDict, options: ConfigDict, used: set[str], migration: Migration
+) -> ConfigDict:
+    metric = ConfigDict(type=kind)
     if kind in ("VOCMetric", "OpenImagesMetric"):
         used.update(("iou_thr", "ioa_thr") if kind == "OpenImagesMetric" else ("iou_thr",))
         options.rename("iou_thr", "iou_thrs")
@@ -150,12 +153,12 @@ def _metric(kind: str, dataset: Table, options: Table, used: set[str], migration
     return metric
 
 
-def _match_voc(metric: Table, dataset: Table, migration: Migration) -> None:
+def _match_voc(metric: ConfigDict, dataset: ConfigDict, migration: Migration) -> None:
     is_voc = dataset.type == "VOCDataset"
     if is_voc:
-        migration.knows(dataset, "img_prefix", "data_root")
+        migration.is_static(dataset, "img_prefix", "data_root")
         # 2.x's VOCDataset accepted this and did not use it.
-        give_up(migration, metric, "scale_ranges", "2.x did not use it either", severity="note")
+        drop_setting(migration, metric, "scale_ranges", "2.x did not use it either", severity="note")
     elif dataset.type != "CustomDataset":
         message = (
             f"3.x evaluates {dataset.type} with VOCMetric, which counts boxes one pixel wider and taller\n"
@@ -167,7 +170,7 @@ def _match_voc(metric: Table, dataset: Table, migration: Migration) -> None:
     metric["eval_mode"] = "11points" if is_2007 else "area"
 
 
-def _path(dataset: Table, key: str, migration: Migration) -> Any:
+def _path(dataset: ConfigDict, key: str, migration: Migration) -> Any:
     """A path of the dataset with `data_root` before it, which metrics do not add."""
     root, path = dataset.get("data_root"), dataset.get(key)
     if not root or (isinstance(path, str) and (path.startswith("/") or path[1:3] in (":/", ":\\"))):
@@ -181,15 +184,15 @@ def _path(dataset: Table, key: str, migration: Migration) -> Any:
     return path
 
 
-def _cityscapes_labels(dataset: Table, migration: Migration) -> Any:
+def _cityscapes_labels(dataset: ConfigDict, migration: Migration) -> Any:
     images = _path(dataset, "img_prefix", migration)
     if isinstance(images, str):
         return images.replace("leftImg8bit", "gtFine")
-    migration.knows(dataset, "img_prefix")
+    migration.is_static(dataset, "img_prefix")
     return None
 
 
-def _name_best(evaluation: Table, metrics: list[Table], several: bool) -> None:
+def _name_best(evaluation: ConfigDict, metrics: list[ConfigDict], several: bool) -> None:
     """Give `save_best` the name that 3.x logs the score under."""
     old = evaluation.get("save_best")
     if not isinstance(old, str):
@@ -204,4 +207,4 @@ def _name_best(evaluation: Table, metrics: list[Table], several: bool) -> None:
         if not (metric.get("classwise") and first in ("bbox", "segm")):
             return
         name = f"{first}_AP" if metric.type == "LVISMetric" else f"{first}_mAP"
-    evaluation["save_best"] = like(old, f"{number}{_PREFIXES[metric['type']]}/{name}")
+    evaluation["save_best"] = replacing(old, f"{number}{_PREFIXES[metric['type']]}/{name}")

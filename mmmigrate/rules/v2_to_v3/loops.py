@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import is_iteration_based, is_number
-from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, give_up, quote
-from mmmigrate.source.tree import Table, as_list
+from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting, quote
+from mmmigrate.source.tree import ConfigDict, as_list, is_number
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper")
 
 
 @rule("loops", since="3.0")
-def make_loops(config: Table, migration: Migration) -> None:
+def make_loops(config: ConfigDict, migration: Migration) -> None:
     """`train_cfg`, `val_cfg` and `test_cfg` now name loops. The training loop also says when to validate."""
-    evaluation = config.table("evaluation") or Table()
-    if migration.knows(config, "runner") and (config.table("runner") or "total_epochs" in config):
+    evaluation = config.dict_at("evaluation") or ConfigDict()
+    if migration.is_static(config, "runner") and (config.dict_at("runner") or "total_epochs" in config):
         loop = _train_loop(config, migration)
         _take_intervals(evaluation, loop, migration)
         _check_vacant(config, "train_cfg", migration)
@@ -26,15 +26,15 @@ def make_loops(config: Table, migration: Migration) -> None:
     config.discard("evaluation")
 
     for split in ("val", "test"):
-        loop = Table(type=f"{split.title()}Loop")
+        loop = ConfigDict(type=f"{split.title()}Loop")
         if f"{split}_evaluator" in config and config.find(f"{split}_cfg.type") != loop.type:
             _check_vacant(config, f"{split}_cfg", migration)
             config[f"{split}_cfg"] = loop
 
     if any(as_list(stage)[:1] != ["train"] for stage in as_list(config.get("workflow"))):
-        give_up(migration, config, "workflow", "3.x computes metrics on the validation set, but no loss")
+        drop_setting(migration, config, "workflow", "3.x computes metrics on the validation set, but no loss")
     config.discard("workflow")
-    scaling = config.table("auto_scale_lr")
+    scaling = config.dict_at("auto_scale_lr")
     if scaling and scaling.get("enable") and scaling.get("base_batch_size") is None:
         # 2.x did nothing then, and 3.x stops.
         scaling["enable"] = False
@@ -46,17 +46,17 @@ def make_loops(config: Table, migration: Migration) -> None:
         migration.report(PARTIAL_CONFIG.warning(message, config.place(present[0]), fix))
 
 
-def _check_vacant(config: Table, key: str, migration: Migration) -> None:
+def _check_vacant(config: ConfigDict, key: str, migration: Migration) -> None:
     consequence = "in 3.x this name is for a loop"
     fix = f"move it into `model.{key}`"
     if config.get(key) is not None:
-        give_up(migration, config, key, consequence, severity="error", fix=fix)
+        drop_setting(migration, config, key, consequence, severity="error", fix=fix)
 
 
-def _train_loop(config: Table, migration: Migration) -> Table:
-    runner = config.table("runner") or Table()
+def _train_loop(config: ConfigDict, migration: Migration) -> ConfigDict:
+    runner = config.dict_at("runner") or ConfigDict()
     endless = is_iteration_based(config)
-    loop = Table(type="IterBasedTrainLoop" if endless else "EpochBasedTrainLoop")
+    loop = ConfigDict(type="IterBasedTrainLoop" if endless else "EpochBasedTrainLoop")
     if not endless:
         config.move("total_epochs", loop, "max_epochs")
     runner.move("max_iters" if endless else "max_epochs", loop)
@@ -65,11 +65,11 @@ def _train_loop(config: Table, migration: Migration) -> Table:
         fix = "port what it added to a loop or a hook; for mixed precision use AmpOptimWrapper"
         migration.report(NO_EQUIVALENT.error(message, runner.place("type"), fix))
     for key in [key for key in runner if key != "type"]:
-        give_up(migration, runner, key, f"{loop.type} has no such setting")
+        drop_setting(migration, runner, key, f"{loop.type} has no such setting")
     return loop
 
 
-def _take_intervals(evaluation: Table, loop: Table, migration: Migration) -> None:
+def _take_intervals(evaluation: ConfigDict, loop: ConfigDict, migration: Migration) -> None:
     loop["val_interval"] = 1
     evaluation.move("interval", loop, "val_interval")
     start, interval = evaluation.get("start"), loop["val_interval"]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.exact import wrapped
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import is_number, is_pair
-from mmmigrate.source.exact import wrapped
-from mmmigrate.source.tree import Table, as_list, like, walk
+from mmmigrate.source.tree import ConfigDict, as_list, is_number, is_pair, replacing, walk
 
 _RENAMED_TYPES = {
     "AscendAnchorHead": "AnchorHead",
@@ -21,14 +20,14 @@ _UNUSED_ARGUMENTS = {"NASFPN": "add_extra_convs"}
 
 
 @rule("model-arguments", since="3.0")
-def rename_model_arguments(config: Table) -> None:
+def rename_model_arguments(config: ConfigDict, migration: Migration) -> None:
     """A few parts have new names for their arguments, or no longer accept those that they never used."""
     for part in walk(config.get("model")):
         kind = part.type
         if kind is None:
             continue
         if kind in _RENAMED_TYPES:
-            part["type"] = like(kind, _RENAMED_TYPES[kind])
+            part["type"] = replacing(kind, _RENAMED_TYPES[kind])
         for old, new in _RENAMED_ARGUMENTS.get(kind, {}).items():
             part.rename(old, new)
         if kind == "CascadeRPNHead" and config.find("model.type") == "RPN":
@@ -41,12 +40,12 @@ def rename_model_arguments(config: Table) -> None:
 
 
 @rule("mmpretrain", since="3.0")
-def use_mmpretrain(config: Table) -> None:
+def use_mmpretrain(config: ConfigDict, migration: Migration) -> None:
     """MMClassification is now MMPreTrain."""
     for part in walk(config.get("model")):
         if (part.type or "").startswith("mmcls."):
             part["type"] = _in_mmpretrain(part["type"])
-    custom = config.table("custom_imports") or Table()
+    custom = config.dict_at("custom_imports") or ConfigDict()
     if isinstance(custom.get("imports"), list):
         custom["imports"][:] = map(_in_mmpretrain, custom["imports"])
     elif "imports" in custom:
@@ -55,23 +54,23 @@ def use_mmpretrain(config: Table) -> None:
 
 def _in_mmpretrain(name: object) -> object:
     if isinstance(name, str) and name.partition(".")[0] == "mmcls":
-        return like(name, "mmpretrain" + name[len("mmcls") :])
+        return replacing(name, "mmpretrain" + name[len("mmcls") :])
     return name
 
 
 @rule("yolox-sizes", since="3.0", types={"YOLOX"})
-def move_random_sizes(model: Table, migration: Migration) -> None:
+def move_random_sizes(model: ConfigDict, migration: Migration) -> None:
     """The preprocessor draws YOLOX's training sizes, and counts them in pixels."""
-    preprocessor = model.table("data_preprocessor")
+    preprocessor = model.dict_at("data_preprocessor")
     if preprocessor and any(
-        item.type == "BatchSyncRandomResize" for item in preprocessor.tables("batch_augments")
+        item.type == "BatchSyncRandomResize" for item in preprocessor.dicts_at("batch_augments")
     ):
         return
-    known = migration.knows(model, "size_multiplier", "random_size_range")
+    known = migration.is_static(model, "size_multiplier", "random_size_range")
     unit, span = model.get("size_multiplier", 32), model.get("random_size_range", (15, 25))
     if not (known and is_number(unit) and is_pair(span)):
         return
-    resize = Table(type="BatchSyncRandomResize", random_size_range=(span[0] * unit, span[1] * unit))
+    resize = ConfigDict(type="BatchSyncRandomResize", random_size_range=(span[0] * unit, span[1] * unit))
     resize.update(size_divisor=unit, interval=10)
     model.move("random_size_interval", resize, "interval")
     # 3.x measures the batch in place of `input_size`.
@@ -82,52 +81,56 @@ def move_random_sizes(model: Table, migration: Migration) -> None:
 
 
 @rule("yolact-segm-head", since="3.0", types={"YOLACT"})
-def fold_segm_head(model: Table, migration: Migration) -> None:
+def fold_segm_head(model: ConfigDict, migration: Migration) -> None:
     """YOLACT's segmentation head is a branch of its mask head, and its mask threshold is a setting."""
-    migration.knows(model, "segm_head", "mask_head", "test_cfg")
-    segm, mask = model.table("segm_head"), model.table("mask_head")
+    migration.is_static(model, "segm_head", "mask_head", "test_cfg")
+    segm, mask = model.dict_at("segm_head"), model.dict_at("mask_head")
     if segm is None or mask is None or segm.type != "YOLACTSegmHead":
         return
     mask["with_seg_branch"] = True
     segm.move("loss_segm", mask)
     del model["segm_head"]
-    for settings in model.tables("test_cfg"):
+    for settings in model.dicts_at("test_cfg"):
         settings.update(mask_thr=0.5, mask_thr_binary=0.5)
 
 
 @rule("panoptic-test-cfg", since="3.0", types={"PanopticFPN", "TwoStagePanopticSegmentor"})
-def move_panoptic_thresholds(model: Table, migration: Migration) -> None:
+def move_panoptic_thresholds(model: ConfigDict, migration: Migration) -> None:
     """The RoI head picks the instances to fuse, so their thresholds move from `panoptic` to `rcnn`."""
-    migration.knows(model, "test_cfg")
-    panoptic, rcnn = model.table("test_cfg.panoptic"), model.table("test_cfg.rcnn")
+    migration.is_static(model, "test_cfg")
+    panoptic, rcnn = model.dict_at("test_cfg.panoptic"), model.dict_at("test_cfg.rcnn")
     if panoptic is not None and rcnn is not None:
         for key in ("score_thr", "nms", "max_per_img"):
             panoptic.move(key, rcnn)
         # Masks were cut at the value in `rcnn` all along.
         panoptic.discard("mask_thr_binary")
-    head = model.table("semantic_head")
+    head = model.dict_at("semantic_head")
     if head is not None and head.type == "PanopticFPNHead":
         for old, new in (("fg_range", "num_things_classes"), ("bg_range", "num_stuff_classes")):
             if is_pair(head.get(old)):
                 head[new] = head[old][1] - head[old][0] + 1
-            if migration.knows(head, old):
+            if migration.is_static(head, old):
                 head.discard(old)
         head.discard("num_classes")
 
 
 @rule("changed-detectors", since="3.0")
-def report_changed_detectors(config: Table, migration: Migration) -> None:
+def report_changed_detectors(config: ConfigDict, migration: Migration) -> None:
     """Some detectors compute or read something else in 3.x, and no setting undoes that."""
-    model = config.table("model") or Table()
+    model = config.dict_at("model") or ConfigDict()
     if model.find("roi_head.type") == "MaskScoringRoIHead":
         message = (
             "3.x reports the mask score of Mask Scoring R-CNN in place of the box score\n"
             "Boxes and masks are the same; box AP and score thresholds are not."
         )
         migration.report(BEHAVIOUR_DIFFERS.warning(message, model["roi_head"].place("type")))
-    roi_head = model.table("roi_head") or Table()
+    roi_head = model.dict_at("roi_head") or ConfigDict()
     is_exact = (migration.geometry == "exact" and migration.model_is_v1) or wrapped(migration.original)
-    if roi_head.type == "HybridTaskCascadeRoIHead" and len(roi_head.tables("mask_head")) > 1 and not is_exact:
+    if (
+        roi_head.type == "HybridTaskCascadeRoIHead"
+        and len(roi_head.dicts_at("mask_head")) > 1
+        and not is_exact
+    ):
         message = (
             "3.3 takes HTC's masks from the last stage, where 2.x averaged all stages\n"
             "Boxes and scores are the same; masks differ a little."
@@ -141,8 +144,11 @@ def report_changed_detectors(config: Table, migration: Migration) -> None:
         migration.report(BEHAVIOUR_DIFFERS.warning(message, model.place("teacher_config"), fix))
 
 
-def _check_query_count(model: Table, migration: Migration) -> None:
-    settings, queries = model.table("test_cfg.rcnn") or Table(), model.find("rpn_head.num_proposals", 100)
+def _check_query_count(model: ConfigDict, migration: Migration) -> None:
+    settings, queries = (
+        model.dict_at("test_cfg.rcnn") or ConfigDict(),
+        model.find("rpn_head.num_proposals", 100),
+    )
     if settings.get("max_per_img", queries) != queries:
         message = "3.3's QueryInst stops when it predicts, unless `max_per_img` equals `num_proposals`"
         fix = f"set max_per_img={queries!r}, and keep only the best detections afterwards"

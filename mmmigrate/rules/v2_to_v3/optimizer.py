@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, give_up
-from mmmigrate.source.tree import Table, like
+from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
+from mmmigrate.source.tree import ConfigDict, replacing
 
 _HOOKS = (
     "OptimizerHook",
@@ -26,16 +26,16 @@ _RENAMED = {
 
 
 @rule("optim-wrapper", since="3.0")
-def make_optim_wrapper(config: Table, migration: Migration) -> None:
+def make_optim_wrapper(config: ConfigDict, migration: Migration) -> None:
     """One wrapper holds the optimizer, per-parameter settings, clipping, accumulation and mixed precision.
 
     Mixed precision is now for training only.
     """
-    known = migration.knows(config, "optimizer", "optimizer_config", "fp16")
+    known = migration.is_static(config, "optimizer", "optimizer_config", "fp16")
     if not known or not config.keys() & {"optimizer", "optimizer_config", "fp16"}:
         return
-    hook, fp16 = config.table("optimizer_config") or Table(), config.table("fp16")
-    optimizer = config.table("optimizer")
+    hook, fp16 = config.dict_at("optimizer_config") or ConfigDict(), config.dict_at("fp16")
+    optimizer = config.dict_at("optimizer")
     if optimizer is None:
         if fp16 is not None or any(value is not None for value in hook.values()):
             message = "`optimizer_config` and `fp16` are dropped: there is no optimizer to wrap"
@@ -44,7 +44,7 @@ def make_optim_wrapper(config: Table, migration: Migration) -> None:
         config.discard("optimizer", "optimizer_config", "fp16")
         return
 
-    wrapper = Table(type="OptimWrapper")
+    wrapper = ConfigDict(type="OptimWrapper")
     config.put("optim_wrapper", wrapper, at="optimizer")
     config.move("optimizer", wrapper)
     if optimizer.get("constructor") == "DefaultOptimizerConstructor":
@@ -53,7 +53,7 @@ def make_optim_wrapper(config: Table, migration: Migration) -> None:
         if optimizer.get(key) is not None:
             optimizer.move(key, wrapper)
         optimizer.discard(key)
-    if "constructor" not in wrapper and wrapper.table("paramwise_cfg"):
+    if "constructor" not in wrapper and wrapper.dict_at("paramwise_cfg"):
         _keep_parameter_groups(wrapper["paramwise_cfg"], config.find("model.type"), migration)
     if fp16 is not None or "Fp16" in (hook.type or ""):
         hook.update(fp16 or ())
@@ -62,11 +62,11 @@ def make_optim_wrapper(config: Table, migration: Migration) -> None:
     config.discard("optimizer_config", "fp16")
 
 
-def _keep_parameter_groups(settings: Table, detector: object, migration: Migration) -> None:
+def _keep_parameter_groups(settings: ConfigDict, detector: object, migration: Migration) -> None:
     if settings.get("bias_decay_mult", 1) != settings.get("norm_decay_mult", 1):
         # With no value of their own, 3.x gives the biases of norm layers that of other biases.
         settings.setdefault("norm_decay_mult", 1.0)
-    keys = settings.table("custom_keys") or Table()
+    keys = settings.dict_at("custom_keys") or ConfigDict()
     renamed = _RENAMED.get(detector, ()) if isinstance(detector, str) else ()
     for key in keys:
         if any(part in str(key) for part in renamed):
@@ -75,14 +75,14 @@ def _keep_parameter_groups(settings: Table, detector: object, migration: Migrati
             migration.report(BEHAVIOUR_DIFFERS.error(message, keys.place(key), fix))
 
 
-def _use_mixed_precision(wrapper: Table, hook: Table) -> None:
+def _use_mixed_precision(wrapper: ConfigDict, hook: ConfigDict) -> None:
     wrapper.update(type="AmpOptimWrapper", loss_scale=512.0)
     hook.move("loss_scale", wrapper)
     if isinstance(wrapper["loss_scale"], int):
-        wrapper["loss_scale"] = like(wrapper["loss_scale"], float(wrapper["loss_scale"]))
+        wrapper["loss_scale"] = replacing(wrapper["loss_scale"], float(wrapper["loss_scale"]))
 
 
-def _take_hook(config: Table, wrapper: Table, hook: Table, migration: Migration) -> None:
+def _take_hook(config: ConfigDict, wrapper: ConfigDict, hook: ConfigDict, migration: Migration) -> None:
     if hook.get("grad_clip") is not None:
         hook.move("grad_clip", wrapper, "clip_grad")
     hook.move("cumulative_iters", wrapper, "accumulative_counts")
@@ -103,4 +103,4 @@ def _take_hook(config: Table, wrapper: Table, hook: Table, migration: Migration)
     # These tuned an all-reduce that DistributedDataParallel now does.
     hook.discard("type", "grad_clip", "coalesce", "bucket_size_mb", "distributed")
     for key in list(hook):
-        give_up(migration, hook, key, "`optim_wrapper` has no such setting")
+        drop_setting(migration, hook, key, "`optim_wrapper` has no such setting")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.datasets import leaf_datasets
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import FORMATTERS, Step, readers, routes, steps
+from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, Step, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, quote
-from mmmigrate.source.tree import Table, as_list, like, walk
+from mmmigrate.source.tree import ConfigDict, as_list, replacing, walk
 
 TEST_META = ("img_id", "img_path", "ori_shape", "img_shape", "scale_factor")
 FLIP_META = ("flip", "flip_direction")
@@ -19,10 +20,13 @@ _LOADERS = ("LoadAnnotations", "LoadPanopticAnnotations")
 
 
 @rule("ignored-boxes", since="3.0")
-def keep_ignoring_nothing(config: Table, migration: Migration) -> None:
+def keep_ignoring_nothing(config: ConfigDict, migration: Migration) -> None:
     """Assigners now always get crowd and difficult boxes. 2.x passed them only if `Collect` listed them."""
     collects = [
-        step.transform for route in routes(config, "train") for step in route if step.type == "Collect"
+        step.transform
+        for pipeline_steps in full_pipelines(config, "train")
+        for step in pipeline_steps
+        if step.type == "Collect"
     ]
     lists = [collect.get("keys") for collect in collects]
     if not lists or not all(
@@ -38,40 +42,42 @@ def keep_ignoring_nothing(config: Table, migration: Migration) -> None:
             message = f"{quote(assigner, 'ignore_iof_thr')} is now -1: `Collect` passed no boxes to ignore"
             fix = "set it back if anchors on crowd and difficult boxes should be ignored"
             migration.report(HAD_NO_EFFECT.note(message, assigner.place("ignore_iof_thr"), fix))
-            assigner["ignore_iof_thr"] = like(threshold, -1)
+            assigner["ignore_iof_thr"] = replacing(threshold, -1)
 
 
 @rule("pack-inputs", since="3.0")
-def pack_inputs(config: Table, migration: Migration) -> None:
+def pack_inputs(config: ConfigDict, migration: Migration) -> None:
     """`PackDetInputs` replaces `Collect` and the transforms that made tensors.
 
     Metrics get their ground truth from the test pipeline, at the image's own size.
     """
     for step in steps(config, *FORMATTERS):
         step.replace()
-    for route in routes(config, "train"):
-        if route[-1].type == "Collect":
-            _pack(route[-1].transform, (*TEST_META, *FLIP_META), (), migration)
+    for pipeline_steps in full_pipelines(config, "train"):
+        if pipeline_steps[-1].type == "Collect":
+            _pack(pipeline_steps[-1].transform, (*TEST_META, *FLIP_META), (), migration)
     for split in ("val", "test"):
-        kinds = [dataset.type or "" for dataset in readers(config, split)]
+        kinds = [dataset.type or "" for dataset in leaf_datasets(config, split)]
         # OpenImagesMetric reads these from the sample.
         wanted = ("instances", "image_level_labels") if any("OpenImages" in kind for kind in kinds) else ()
-        for route in routes(config, split):
-            if route[-1].type == "Collect":
-                if route[-1].tester is None and any(step.type == "RandomFlip" for step in route):
+        for pipeline_steps in full_pipelines(config, split):
+            if pipeline_steps[-1].type == "Collect":
+                if pipeline_steps[-1].test_aug is None and any(
+                    step.type == "RandomFlip" for step in pipeline_steps
+                ):
                     message = (
                         f"3.x evaluates `data.{split}` with this pipeline, and does not undo its random flips"
                     )
-                    at = route[-1].transform.place("type")
+                    at = pipeline_steps[-1].transform.place("type")
                     migration.report(BEHAVIOUR_DIFFERS.warning(message, at, "give it the test pipeline"))
-                _pack(route[-1].transform, TEST_META, wanted, migration)
+                _pack(pipeline_steps[-1].transform, TEST_META, wanted, migration)
                 # CocoPanopticMetric reads the label maps itself, and inference then needs no panopticapi.
                 if "CocoPanopticDataset" not in kinds:
-                    _load_ground_truth(route, "segm" in as_list(config.find("evaluation.metric")))
+                    _load_ground_truth(pipeline_steps, "segm" in as_list(config.find("evaluation.metric")))
 
 
-def _pack(collect: Table, usual: tuple[str, ...], wanted: tuple[str, ...], migration: Migration) -> None:
-    migration.knows(collect, "keys", "meta_keys")
+def _pack(collect: ConfigDict, usual: tuple[str, ...], wanted: tuple[str, ...], migration: Migration) -> None:
+    migration.is_static(collect, "keys", "meta_keys")
     lost = [key for key in as_list(collect.get("keys")) if isinstance(key, str) and key not in _PACKED]
     if lost:
         message = f"PackDetInputs does not pass on {', '.join(f'`{key}`' for key in lost)}"
@@ -80,30 +86,30 @@ def _pack(collect: Table, usual: tuple[str, ...], wanted: tuple[str, ...], migra
     extra = [
         key for key in as_list(collect.get("meta_keys")) if isinstance(key, str) and key not in _OLD_META
     ]
-    collect["type"] = like(collect["type"], "PackDetInputs")
+    collect["type"] = replacing(collect["type"], "PackDetInputs")
     collect.discard("keys", "meta_keys")
     if extra or wanted or usual == TEST_META:
         collect["meta_keys"] = (*usual, *wanted, *extra)
 
 
-def _load_ground_truth(route: list[Step], masks: bool) -> None:
-    loader = Table(type="LoadAnnotations", with_bbox=True, **({"with_mask": True} if masks else {}))
-    for step in route:
+def _load_ground_truth(pipeline_steps: list[Step], masks: bool) -> None:
+    loader = ConfigDict(type="LoadAnnotations", with_bbox=True, **({"with_mask": True} if masks else {}))
+    for step in pipeline_steps:
         if step.type in _LOADERS:
             step.replace()
             loader = step.transform
-    route[-1].replace(loader, route[-1].transform)
+    pipeline_steps[-1].replace(loader, pipeline_steps[-1].transform)
 
 
 @rule("proposal-broadcaster", since="3.0")
-def broadcast_to_proposals(config: Table) -> None:
+def broadcast_to_proposals(config: ConfigDict, migration: Migration) -> None:
     """Transforms move ready-made proposals only inside a `ProposalBroadcaster`."""
     for step in steps(config, "LoadProposals"):
         pipeline, start = step.holder, step.position or 0
-        kinds = [item.type if isinstance(item, Table) else None for item in pipeline]
+        kinds = [item.type if isinstance(item, ConfigDict) else None for item in pipeline]
         while start < len(kinds) and (kinds[start] or "").startswith("Load"):
             start += 1
         ends = (*_LOADERS, "Normalize", "KeyMapper", "PackDetInputs", "ProposalBroadcaster")
         end = next((index for index in range(start, len(kinds)) if kinds[index] in ends), len(kinds))
         if end > start:
-            pipeline[start:end] = [Table(type="ProposalBroadcaster", transforms=pipeline[start:end])]
+            pipeline[start:end] = [ConfigDict(type="ProposalBroadcaster", transforms=pipeline[start:end])]

@@ -1,20 +1,19 @@
-"""Each policy of 2.x as schedulers of 3.x. A policy takes the settings that it uses out of the old table."""
+"""Each policy of 2.x as schedulers of 3.x. A policy takes the settings that it uses out of the old dict."""
 
 from __future__ import annotations
 
 from itertools import accumulate
 from typing import Any, Callable
 
-from mmmigrate.rules.v2_to_v3.layout import is_number
 from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, numeric
-from mmmigrate.source.tree import Opaque, Table, as_list, like, offset
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, offset, replacing
 
 _MAX_CYCLES = 100
 # 3.x cuts `begin * iterations per epoch` to an integer, so this much less is one iteration earlier.
 _ONE_ITERATION = 1e-8
 
 
-def _step(schedule: Schedule) -> list[Table]:
+def _step(schedule: Schedule) -> list[ConfigDict]:
     old = schedule.old
     steps, gamma = old.pop("step", None), old.pop("gamma", 0.1 if schedule.parameter == "LR" else 0.5)
     if steps is None or isinstance(steps, Opaque):
@@ -29,7 +28,7 @@ def _step(schedule: Schedule) -> list[Table]:
         return [schedule.scheduler("Step", step_size=steps, gamma=gamma)]
     if all(map(is_number, steps)) and list(steps) != sorted(steps):
         # 2.x stopped at the first step that was still ahead.
-        steps = like(steps, list(accumulate(steps, max)))
+        steps = replacing(steps, list(accumulate(steps, max)))
     return [schedule.scheduler("MultiStep", milestones=steps, gamma=gamma)]
 
 
@@ -38,7 +37,7 @@ def _stays_above(schedule: Schedule, steps: Any, gamma: Any, floor: Any) -> bool
     return known and bool(schedule.start * min(gamma, 1) ** len(steps) >= floor)
 
 
-def _exponential(schedule: Schedule) -> list[Table]:
+def _exponential(schedule: Schedule) -> list[ConfigDict]:
     return [schedule.scheduler("Exponential", gamma=schedule.old.pop("gamma", 1))]
 
 
@@ -51,20 +50,20 @@ def _note_floor(schedule: Schedule, floor: dict[str, Any]) -> None:
         )
 
 
-def _to_the_end(schedule: Schedule, name: str, **arguments: Any) -> list[Table]:
+def _to_the_end(schedule: Schedule, name: str, **arguments: Any) -> list[ConfigDict]:
     if schedule.converts:
         schedule.differs("3.x reaches the final value one iteration earlier, on the last one")
     end = schedule.total() if schedule.converts else offset(schedule.total(), 1)
     return [schedule.spanning(name, **arguments, begin=0, end=end)]
 
 
-def _poly(schedule: Schedule) -> list[Table]:
+def _poly(schedule: Schedule) -> list[ConfigDict]:
     floor = schedule.floor()
     _note_floor(schedule, floor)
     return _to_the_end(schedule, "Poly", power=schedule.old.pop("power", 1.0), **floor)
 
 
-def _linear(schedule: Schedule) -> list[Table]:
+def _linear(schedule: Schedule) -> list[ConfigDict]:
     floor = schedule.floor()
     if "eta_min_ratio" in floor:
         ratio = floor["eta_min_ratio"]
@@ -75,14 +74,14 @@ def _linear(schedule: Schedule) -> list[Table]:
     return _to_the_end(schedule, "Poly", power=1.0, **floor)
 
 
-def _cosine(schedule: Schedule) -> list[Table]:
+def _cosine(schedule: Schedule) -> list[ConfigDict]:
     floor = schedule.floor()
     _note_floor(schedule, floor)
     total = schedule.total()
     return [schedule.spanning("CosineAnnealing", T_max=total, **floor, begin=0, end=total)]
 
 
-def _flat_cosine(schedule: Schedule) -> list[Table]:
+def _flat_cosine(schedule: Schedule) -> list[ConfigDict]:
     total = numeric(schedule.length, "the length of the run")
     begin = round(total * schedule.number("start_percent", 0.75), 9)
     if not schedule.converts or begin % 1 == 0:
@@ -97,7 +96,7 @@ def _flat_cosine(schedule: Schedule) -> list[Table]:
     ]
 
 
-def _cosine_restart(schedule: Schedule) -> list[Table]:
+def _cosine_restart(schedule: Schedule) -> list[ConfigDict]:
     old, floor = schedule.old, schedule.floor()
     _note_floor(schedule, floor)
     weights = old.pop("restart_weights", [1])
@@ -117,28 +116,28 @@ def _cosine_restart(schedule: Schedule) -> list[Table]:
 
 def _phase(
     schedule: Schedule, span: tuple[Any, Any], ratios: tuple[float, float], linear: bool
-) -> list[Table]:
+) -> list[ConfigDict]:
     """Anneal from one multiple of the optimizer's value to another, which the next phase starts at."""
     (begin, end), (first, last) = (round(x, 9) for x in span), (round(x, 12) for x in ratios)
     if end <= begin:
         return []
     period = round(end - begin, 9)
     restart = dict(periods=[period], restart_weights=[first], eta_min_ratio=first if linear else last)
-    phase = [schedule.spanning("CosineRestart", **restart, begin=begin, end=end)]
+    head_settings = [schedule.spanning("CosineRestart", **restart, begin=begin, end=end)]
     if linear:
         target = round(last * numeric(schedule.start, "the optimizer's value"), 15)
         if schedule.converts:
             schedule.differs("3.x reaches the end of each linear phase one iteration earlier")
         # A restart of one step only sets the value.
-        phase[0].update(periods=[_ONE_ITERATION if schedule.converts else 1])
+        head_settings[0].update(periods=[_ONE_ITERATION if schedule.converts else 1])
         stop = end if schedule.converts else end + 1
-        phase.append(schedule.spanning("Poly", power=1.0, eta_min=target, begin=begin, end=stop))
+        head_settings.append(schedule.spanning("Poly", power=1.0, eta_min=target, begin=begin, end=stop))
     if schedule.converts and (begin % 1 or end % 1):
         schedule.differs("a phase ends inside an epoch, where 3.x can be an iteration off for each cycle")
-    return phase
+    return head_settings
 
 
-def _cyclic(schedule: Schedule) -> list[Table]:
+def _cyclic(schedule: Schedule) -> list[ConfigDict]:
     total = numeric(schedule.length, "the length of the run")
     default = (10, 1e-4) if schedule.parameter == "LR" else (0.85 / 0.95, 1.0)
     targets = [
@@ -154,7 +153,7 @@ def _cyclic(schedule: Schedule) -> list[Table]:
     rise = schedule.number("step_ratio_up", 0.4) * length
     rise = rise if schedule.converts else int(rise)
     linear = schedule.old.pop("anneal_strategy", "cos") == "linear"
-    schedulers: list[Table] = []
+    schedulers: list[ConfigDict] = []
     cycle = 0
     while round(cycle * length, 9) < total:
         begin, top = cycle * length, 1 + (peak - 1) * gamma**cycle
@@ -166,10 +165,10 @@ def _cyclic(schedule: Schedule) -> list[Table]:
     return schedulers
 
 
-def _one_cycle(schedule: Schedule) -> list[Table]:
+def _one_cycle(schedule: Schedule) -> list[ConfigDict]:
     if schedule.parameter == "Momentum":
         return _one_cycle_momentum(schedule)
-    old, arguments = schedule.old, Table()
+    old, arguments = schedule.old, ConfigDict()
     old.move("max_lr", arguments, "eta_max")
     for key in ("pct_start", "anneal_strategy", "div_factor", "final_div_factor", "three_phase"):
         old.move(key, arguments)
@@ -179,7 +178,7 @@ def _one_cycle(schedule: Schedule) -> list[Table]:
     return [schedule.spanning("OneCycle", **arguments, begin=0, end=schedule.total())]
 
 
-def _one_cycle_momentum(schedule: Schedule) -> list[Table]:
+def _one_cycle_momentum(schedule: Schedule) -> list[ConfigDict]:
     total = numeric(schedule.length, "the length of the run")
     start = numeric(schedule.start or None, "the optimizer's momentum")
     low, high = schedule.number("base_momentum", 0.85) / start, schedule.number("max_momentum", 0.95) / start
@@ -196,7 +195,7 @@ def _one_cycle_momentum(schedule: Schedule) -> list[Table]:
     return phases + _phase(schedule, (end, schedule.length), (high, high), linear=False)
 
 
-def _yolox(schedule: Schedule) -> list[Table]:
+def _yolox(schedule: Schedule) -> list[ConfigDict]:
     old, floor = schedule.old, schedule.floor()
     end = numeric(schedule.length, "the length of the run") - schedule.number("num_last_epochs")
     length = numeric(old.get("warmup_iters", 0), "`warmup_iters`") if old.get("warmup") else 0
@@ -209,13 +208,15 @@ def _yolox(schedule: Schedule) -> list[Table]:
         schedule.differs(message, severity="warning")
     converted = dict(by_epoch=True, convert_to_iter_based=True)
     unit = converted if in_epochs else dict(by_epoch=False)
-    schedulers = [Table(type="QuadraticWarmupLR", begin=0, end=length, **unit)] if length else []
+    schedulers = [ConfigDict(type="QuadraticWarmupLR", begin=0, end=length, **unit)] if length else []
     begin = length if in_epochs else 0
     if end > begin:
         # 2.x counted from 1 here, so its cosine starts on the last iteration of the warm-up.
         early = round(begin - _ONE_ITERATION, 8) if begin else 0
         schedulers.append(
-            Table(type="CosineAnnealingLR", T_max=end - begin, **floor, begin=early, end=end, **converted)
+            ConfigDict(
+                type="CosineAnnealingLR", T_max=end - begin, **floor, begin=early, end=end, **converted
+            )
         )
     else:
         schedule.differs(
@@ -224,7 +225,7 @@ def _yolox(schedule: Schedule) -> list[Table]:
     return schedulers
 
 
-POLICIES: dict[str, Callable[[Schedule], list[Table]]] = {
+POLICIES: dict[str, Callable[[Schedule], list[ConfigDict]]] = {
     "Fixed": lambda schedule: [],
     "Step": _step,
     "Exp": _exponential,

@@ -11,9 +11,9 @@ from math import gcd
 from typing import Any
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import FORMATTERS, Step, is_number, is_pair, routes, steps
-from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, give_up
-from mmmigrate.source.tree import Table, as_list, clone, like, plain
+from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, Step, full_pipelines, steps
+from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
+from mmmigrate.source.tree import ConfigDict, as_list, clone, is_number, is_pair, plain, replacing
 
 _LEAVE_IMAGE = FORMATTERS | {"Collect", "SegRescale", "FilterAnnotations", "LoadAnnotations"}
 _KEEP_VALUES = _LEAVE_IMAGE | {"RandomFlip", "RandomCrop", "MinIoURandomCrop"}
@@ -22,13 +22,13 @@ _BLIND_TO_SHAPE = ("YOLOX", "YOLOV3")
 
 
 @rule("data-preprocessor", since="3.0")
-def make_data_preprocessor(config: Table, migration: Migration) -> None:
+def make_data_preprocessor(config: ConfigDict, migration: Migration) -> None:
     """The model normalises and pads its own batches.
 
     `Normalize` and `Pad` stay in the pipeline where moving them would change the network's input.
     """
-    model = config.table("model")
-    training, testing = routes(config, "train"), routes(config, "val", "test")
+    model = config.dict_at("model")
+    training, testing = full_pipelines(config, "train"), full_pipelines(config, "val", "test")
     if not training and not testing:
         if model and model.type and "data_preprocessor" not in model:
             message = (
@@ -38,7 +38,7 @@ def make_data_preprocessor(config: Table, migration: Migration) -> None:
             migration.report(PARTIAL_CONFIG.warning(message, config.place("model"), fix))
         return
     padding = _take_padding(training, testing)
-    preprocessor = Table(type="DetDataPreprocessor")
+    preprocessor = ConfigDict(type="DetDataPreprocessor")
     preprocessor.update(_take_normalize(training + testing))
     preprocessor.update(padding)
     for step in steps(config, "Pad"):
@@ -47,70 +47,70 @@ def make_data_preprocessor(config: Table, migration: Migration) -> None:
         _keep_image_shape(training, testing, migration)
     for step in steps(config, "DefaultFormatBundle"):
         default = ({"img": 0, "masks": 0, "seg": 255},)
-        give_up(migration, step.transform, "pad_val", "batches are padded with zeros", harmless=default)
+        drop_setting(migration, step.transform, "pad_val", "batches are padded with zeros", harmless=default)
 
     if model is not None:
         model.put("data_preprocessor", preprocessor, at=next((key for key in model if key != "type"), None))
-    elif migration.knows(config, "model") and len(preprocessor) > 1:
+    elif migration.is_static(config, "model") and len(preprocessor) > 1:
         message = "`Normalize` and `Pad` become settings of the model, and there is no model here"
         fix = f"give the model data_preprocessor={plain(preprocessor)!r}"
         migration.report(PARTIAL_CONFIG.warning(message, config.place("data"), fix))
 
 
-def _live(route: list[Step]) -> list[Step]:
+def _live(pipeline_steps: list[Step]) -> list[Step]:
     """The steps that are still there and do something: `MultiScaleFlipAug` decides on flips itself."""
     return [
         step
-        for step in route
+        for step in pipeline_steps
         if step.type is None
-        or (step.position is not None and not (step.tester and step.type == "RandomFlip"))
+        or (step.position is not None and not (step.test_aug and step.type == "RandomFlip"))
     ]
 
 
-def _last(route: list[Step], kind: str, passable: frozenset[str]) -> Step | None:
+def _last(pipeline_steps: list[Step], kind: str, passable: frozenset[str]) -> Step | None:
     """The step of this type, if only `passable` ones come after it."""
-    step = next((step for step in reversed(_live(route)) if step.type not in passable), None)
+    step = next((step for step in reversed(_live(pipeline_steps)) if step.type not in passable), None)
     return step if step and step.type == kind else None
 
 
-def _pad_value(pad: Table, part: str) -> Any:
-    value, default = pad.get("pad_val", Table()), 255 if part == "seg" else 0
+def _pad_value(pad: ConfigDict, part: str) -> Any:
+    value, default = pad.get("pad_val", ConfigDict()), 255 if part == "seg" else 0
     if isinstance(value, dict):
         return value.get(part, default)
     return default if part == "seg" else value
 
 
-def _zero_pad(route: list[Step]) -> Step | None:
+def _zero_pad(pipeline_steps: list[Step]) -> Step | None:
     """The route's last step, if it pads with zeros as the preprocessor does."""
-    step = _last(route, "Pad", _LEAVE_IMAGE)
+    step = _last(pipeline_steps, "Pad", _LEAVE_IMAGE)
     if step is None or step.transform.get("pad_to_square"):
         return None
     return step if all(value == 0 for value in as_list(_pad_value(step.transform, "img"))) else None
 
 
-def _multiple(route: list[Step]) -> int:
+def _multiple(pipeline_steps: list[Step]) -> int:
     """What both sides of the route's images are a multiple of."""
-    for step in reversed(_live(route)):
+    for step in reversed(_live(pipeline_steps)):
         transform = step.transform
         if step.type in _LEAVE_IMAGE or step.type in ("Normalize", "RandomFlip", "PhotoMetricDistortion"):
             continue
         if step.type == "Pad" and isinstance(transform.get("size_divisor"), int):
             return int(transform["size_divisor"])
-        is_fixed = step.type == "Resize" and transform.get("keep_ratio") is False and step.tester is None
+        is_fixed = step.type == "Resize" and transform.get("keep_ratio") is False and step.test_aug is None
         size = transform.get("scale") if is_fixed else transform.get("size") if step.type == "Pad" else None
         return gcd(int(size[0]), int(size[1])) if size and is_pair(size) else 1
     return 1
 
 
-def _take_padding(training: list[list[Step]], testing: list[list[Step]]) -> Table:
+def _take_padding(training: list[list[Step]], testing: list[list[Step]]) -> ConfigDict:
     every = training + testing
-    pads = [_zero_pad(route) for route in every]
+    pads = [_zero_pad(pipeline_steps) for pipeline_steps in every]
     divisors = [pad and pad.transform.get("size_divisor") for pad in pads]
     common: Any = reduce(gcd, map(_multiple, every))
     if all(divisor is not None and divisor == divisors[0] for divisor in divisors):
         common = divisors[0]
 
-    settings = Table()
+    settings = ConfigDict()
     annotations = _annotation_padding(training)
     for pad, divisor in zip(pads, divisors):
         if pad and divisor == common:
@@ -121,18 +121,18 @@ def _take_padding(training: list[list[Step]], testing: list[list[Step]]) -> Tabl
     sizes = [pad and pad.transform.get("size") for pad in pads[: len(training)]]
     if sizes and isinstance(sizes[0], (list, tuple)) and all(size == sizes[0] for size in sizes):
         # Unlike Pad, this takes the height first.
-        fixed = dict(type="BatchFixedSizePad", size=like(sizes[0], sizes[0][::-1]), **clone(annotations))
+        fixed = dict(type="BatchFixedSizePad", size=replacing(sizes[0], sizes[0][::-1]), **clone(annotations))
         settings["batch_augments"] = [fixed]
         for pad in filter(None, pads[: len(training)]):
             pad.replace()
     return settings
 
 
-def _annotation_padding(training: list[list[Step]]) -> Table:
-    everything = [step.transform for route in training for step in route]
+def _annotation_padding(training: list[list[Step]]) -> ConfigDict:
+    everything = [step.transform for pipeline_steps in training for step in pipeline_steps]
     collected = [key for step in everything if step.type == "Collect" for key in as_list(step.get("keys"))]
-    pad = next((step for step in reversed(everything) if step.type == "Pad"), Table())
-    settings = Table()
+    pad = next((step for step in reversed(everything) if step.type == "Pad"), ConfigDict())
+    settings = ConfigDict()
     for key, part, name, default in (
         ("gt_masks", "masks", "mask", 0),
         ("gt_semantic_seg", "seg", "seg", 255),
@@ -144,8 +144,12 @@ def _annotation_padding(training: list[list[Step]]) -> Table:
     return settings
 
 
-def _take_normalize(every: list[list[Step]]) -> Table:
-    found = [step for step in (_last(route, "Normalize", _KEEP_VALUES) for route in every) if step]
+def _take_normalize(every: list[list[Step]]) -> ConfigDict:
+    found = [
+        step
+        for step in (_last(pipeline_steps, "Normalize", _KEEP_VALUES) for pipeline_steps in every)
+        if step
+    ]
     values = [
         (
             as_list(step.transform.get("mean")),
@@ -154,7 +158,7 @@ def _take_normalize(every: list[list[Step]]) -> Table:
         )
         for step in found
     ]
-    settings = Table()
+    settings = ConfigDict()
     if len(found) < len(every) or any(value != values[0] for value in values):
         return settings
     # The preprocessor takes one channel or three.
@@ -172,25 +176,25 @@ def _take_normalize(every: list[list[Step]]) -> Table:
     return settings
 
 
-def _keep_pad_value(pad: Table) -> None:
+def _keep_pad_value(pad: ConfigDict) -> None:
     """OpenCV fills only the first channel with a lone number. 3.x's Pad repeats an int, but not a float."""
     value = _pad_value(pad, "img")
     if is_number(pad.get("pad_val")):
         pad["pad_val"] = dict(img=value, masks=value, seg=255)
     if is_number(value) and value != 0:
-        pad["pad_val"]["img"] = like(value, float(value))
+        pad["pad_val"]["img"] = replacing(value, float(value))
 
 
 def _keep_image_shape(training: list[list[Step]], testing: list[list[Step]], migration: Migration) -> None:
     """3.x's Pad counts its border into `img_shape`, which heads clip boxes and crop masks to."""
-    for route in testing:
-        for step in _live(route):
+    for pipeline_steps in testing:
+        for step in _live(pipeline_steps):
             if step.type == "Pad":
-                only_image = Table(type="KeyMapper", mapping=dict(img="img"), auto_remap=True)
+                only_image = ConfigDict(type="KeyMapper", mapping=dict(img="img"), auto_remap=True)
                 only_image["transforms"] = [step.transform]
                 step.replace(only_image)
-    for route in training:
-        for step in _live(route):
+    for pipeline_steps in training:
+        for step in _live(pipeline_steps):
             if step.type == "Pad":
                 message = (
                     "in training, 3.x takes the border of this Pad for part of the image when it clips boxes"
@@ -199,9 +203,13 @@ def _keep_image_shape(training: list[list[Step]], testing: list[list[Step]], mig
 
 
 @rule("seg-rescale", since="3.0")
-def move_seg_rescale(config: Table, migration: Migration) -> None:
+def move_seg_rescale(config: ConfigDict, migration: Migration) -> None:
     """Label maps are padded with the batch, so the semantic head scales them in place of `SegRescale`."""
-    head = config.table("model.roi_head.semantic_head") or config.table("model.semantic_head") or Table()
+    head = (
+        config.dict_at("model.roi_head.semantic_head")
+        or config.dict_at("model.semantic_head")
+        or ConfigDict()
+    )
     for step in steps(config, "SegRescale"):
         step.replace()
         if head.type in ("FusedSemanticHead", "SCNetSemanticHead"):
@@ -209,8 +217,8 @@ def move_seg_rescale(config: Table, migration: Migration) -> None:
             step.transform.move("scale_factor", head, "seg_scale_factor")
         elif head.type == "PanopticFPNHead":
             consequence = "3.x's PanopticFPNHead always trains at a quarter of the image's size"
-            give_up(migration, step.transform, "scale_factor", consequence, harmless=(0.25,))
-        elif head.type or config.table("model.panoptic_head"):
+            drop_setting(migration, step.transform, "scale_factor", consequence, harmless=(0.25,))
+        elif head.type or config.dict_at("model.panoptic_head"):
             consequence = "the head now gets label maps at the size of the padded batch"
             fix = "scale them in the head"
-            give_up(migration, step.transform, "scale_factor", consequence, harmless=(1,), fix=fix)
+            drop_setting(migration, step.transform, "scale_factor", consequence, harmless=(1,), fix=fix)

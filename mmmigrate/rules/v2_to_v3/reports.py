@@ -6,19 +6,19 @@ from typing import Any
 
 from mmmigrate.findings import Code, Severity
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration
-from mmmigrate.source.tree import Table, plain
+from mmmigrate.source.tree import ConfigDict, plain
 
 HAD_NO_EFFECT = Code("had-no-effect", "A setting that 2.x ignored is removed, since 3.x would not ignore it.")
 PARTIAL_CONFIG = Code("partial-config", "In 3.x a setting needs a part of the config that is not there.")
 
 
-def quote(table: Table, key: str) -> str:
-    return f"`{key}={plain(table.get(key))!r}`"
+def quote(cfg: ConfigDict, key: str) -> str:
+    return f"`{key}={plain(cfg.get(key))!r}`"
 
 
-def give_up(
+def drop_setting(
     migration: Migration,
-    table: Table,
+    cfg: ConfigDict,
     key: str,
     consequence: str,
     *,
@@ -27,7 +27,7 @@ def give_up(
     fix: str | None = None,
 ) -> None:
     """Remove a setting that 3.x lacks, and say so unless its value asked for what 3.x does anyway."""
-    if key in table and table[key] not in harmless:
-        message = f"{quote(table, key)} is dropped: {consequence}"
-        migration.report(NO_EQUIVALENT.finding(severity, message, table.place(key), fix))
-    table.discard(key)
+    if key in cfg and cfg[key] not in harmless:
+        message = f"{quote(cfg, key)} is dropped: {consequence}"
+        migration.report(NO_EQUIVALENT.finding(severity, message, cfg.place(key), fix))
+    cfg.discard(key)

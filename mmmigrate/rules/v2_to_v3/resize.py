@@ -5,22 +5,22 @@ from __future__ import annotations
 from typing import Any
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import is_number, is_pair, steps
-from mmmigrate.source.tree import Table, clone, like
+from mmmigrate.rules.v2_to_v3.pipelines import steps
+from mmmigrate.source.tree import ConfigDict, clone, is_number, is_pair, replacing
 
 RESIZES = ("Resize", "RandomResize", "RandomChoiceResize")
 
 
 @rule("resize", since="3.0")
-def split_resize(config: Table, migration: Migration) -> None:
+def split_resize(config: ConfigDict, migration: Migration) -> None:
     """`Resize` has one size. `RandomResize` draws from a range, and `RandomChoiceResize` from a list.
 
     `keep_ratio` no longer defaults to true, and a range is read by position, not as long and short edge.
     """
     for step in steps(config, "Resize"):
         resize = step.transform
-        if step.tester is not None and not resize.get("override"):
-            _take_test_scale(resize, step.tester, migration)
+        if step.test_aug is not None and not resize.get("override"):
+            _take_test_scale(resize, step.test_aug, migration)
         elif "img_scale" in resize:
             _choose_form(resize, migration)
         resize.discard("multiscale_mode", "override")
@@ -28,26 +28,26 @@ def split_resize(config: Table, migration: Migration) -> None:
         resize.setdefault("keep_ratio", True)
 
 
-def view_scales(tester: Table) -> tuple[str, list[Any]]:
+def view_scales(test_aug: ConfigDict) -> tuple[str, list[Any]]:
     """The argument of `Resize` that a `MultiScaleFlipAug` sets, and its values."""
-    is_factor = tester.get("img_scale") is None
-    value = tester.get("scale_factor" if is_factor else "img_scale")
+    is_factor = test_aug.get("img_scale") is None
+    value = test_aug.get("scale_factor" if is_factor else "img_scale")
     return "scale_factor" if is_factor else "scale", list(value) if isinstance(value, list) else [value]
 
 
-def _take_test_scale(resize: Table, tester: Table, migration: Migration) -> None:
-    key, scales = view_scales(tester)
-    migration.knows(tester, "img_scale", "scale_factor")
+def _take_test_scale(resize: ConfigDict, test_aug: ConfigDict, migration: Migration) -> None:
+    key, scales = view_scales(test_aug)
+    migration.is_static(test_aug, "img_scale", "scale_factor")
     resize.discard("img_scale", "ratio_range")
     if not scales or scales[0] is None:
         return
     resize.put(key, clone(scales[0]), at=next((key for key in resize if key != "type"), None))
     if key == "scale_factor" and any(is_number(factor) and factor % 1 for factor in scales):
         message = "3.x rounds the scaled size where 2.x cut it off, so an image can be one pixel larger"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, tester.place("scale_factor")))
+        migration.report(BEHAVIOUR_DIFFERS.warning(message, test_aug.place("scale_factor")))
 
 
-def _choose_form(resize: Table, migration: Migration) -> None:
+def _choose_form(resize: ConfigDict, migration: Migration) -> None:
     if isinstance(resize["img_scale"], list) and len(resize["img_scale"]) == 1:
         resize["img_scale"] = resize["img_scale"][0]
         resize.origins.pop("img_scale", None)
@@ -59,9 +59,9 @@ def _choose_form(resize: Table, migration: Migration) -> None:
     elif resize.get("multiscale_mode") == "value" or (isinstance(scales, list) and len(scales) > 2):
         kind, key = "RandomChoiceResize", "scales"
     elif isinstance(scales, list) and all(map(is_pair, scales)):
-        migration.knows(resize, "multiscale_mode")
+        migration.is_static(resize, "multiscale_mode")
         kind, key = "RandomResize", "scale"
-        scales[:] = [like(size, size[::-1]) if size[0] < size[1] else size for size in scales]
+        scales[:] = [replacing(size, size[::-1]) if size[0] < size[1] else size for size in scales]
     else:
         migration.report_opaque("img_scale", resize.place("img_scale"))
         kind, key = "Resize", "scale"
@@ -69,4 +69,4 @@ def _choose_form(resize: Table, migration: Migration) -> None:
         resize.discard("ratio_range")
     resize.rename("img_scale", key)
     if kind != "Resize":
-        resize["type"] = like(resize["type"], kind)
+        resize["type"] = replacing(resize["type"], kind)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mmmigrate.findings import Severity
+from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration
-from mmmigrate.rules.v2_to_v3.layout import is_iteration_based, is_number
-from mmmigrate.source.tree import Opaque, Table, as_list
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number
 
 
 class Unknown(Exception):
@@ -17,7 +17,7 @@ class Unknown(Exception):
 
 @dataclass
 class Schedule:
-    old: Table
+    old: ConfigDict
     parameter: str
     """How the names of 3.x's schedulers end: "LR" or "Momentum"."""
     migration: Migration
@@ -31,7 +31,7 @@ class Schedule:
     warms_up: bool = False
 
     @classmethod
-    def of(cls, config: Table, old: Table, parameter: str, migration: Migration) -> Schedule:
+    def of(cls, config: ConfigDict, old: ConfigDict, parameter: str, migration: Migration) -> Schedule:
         endless = is_iteration_based(config)
         always_iterations = str(old.get("policy")).lower() in ("cyclic", "onecycle")
         # IterBasedRunner changed the default for the learning rate only.
@@ -39,18 +39,18 @@ class Schedule:
         length = config.find(
             "runner.max_iters" if endless else "runner.max_epochs", config.get("total_epochs")
         )
-        optimizer = config.table("optim_wrapper.optimizer") or config.table("optimizer") or Table()
+        optimizer = config.dict_at("optim_wrapper.optimizer") or config.dict_at("optimizer") or ConfigDict()
         if parameter == "LR":
             start = optimizer.get("lr")
         else:
             start = optimizer.get("momentum", (as_list(optimizer.get("betas")) or [0.9])[0])
         return cls(old, parameter, migration, by_epoch, not by_epoch and not endless, length, start)
 
-    def scheduler(self, name: str, **arguments: Any) -> Table:
+    def scheduler(self, name: str, **arguments: Any) -> ConfigDict:
         """A scheduler whose lengths are in the policy's own unit."""
-        return Table(type=name + self.parameter, **arguments, by_epoch=self.by_epoch)
+        return ConfigDict(type=name + self.parameter, **arguments, by_epoch=self.by_epoch)
 
-    def spanning(self, name: str, **arguments: Any) -> Table:
+    def spanning(self, name: str, **arguments: Any) -> ConfigDict:
         """A scheduler whose lengths are in the unit of the run."""
         scheduler = self.scheduler(name, **arguments)
         if self.converts:

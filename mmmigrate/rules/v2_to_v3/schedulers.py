@@ -4,39 +4,39 @@ from __future__ import annotations
 
 from typing import Any
 
+from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import is_iteration_based, is_number
 from mmmigrate.rules.v2_to_v3.policies import POLICIES
-from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, give_up, quote
+from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting, quote
 from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown
-from mmmigrate.source.tree import Table, offset
+from mmmigrate.source.tree import ConfigDict, is_number, offset
 
 _WARMUP_KEYS = ("warmup", "warmup_iters", "warmup_ratio", "warmup_by_epoch")
 
 
 @rule("param-scheduler", since="3.0")
-def make_param_scheduler(config: Table, migration: Migration) -> None:
+def make_param_scheduler(config: ConfigDict, migration: Migration) -> None:
     """A policy and its warm-up become a list of schedulers, which apply one after another.
 
     They count `end - begin - 1` steps, so a warm-up of 500 iterations has `end=501`.
     """
     for key, parameter in (("lr_config", "LR"), ("momentum_config", "Momentum")):
-        if not migration.knows(config, key):
+        if not migration.is_static(config, key):
             continue
-        old = config.table(key)
+        old = config.dict_at(key)
         if old is not None:
             schedulers = _translate(Schedule.of(config, old, parameter, migration), key)
             config.put("param_scheduler", [*config.get("param_scheduler", ()), *schedulers], at=key)
         config.discard(key)
 
 
-def _translate(schedule: Schedule, key: str) -> list[Table]:
+def _translate(schedule: Schedule, key: str) -> list[ConfigDict]:
     old, migration = schedule.old, schedule.migration
-    if not migration.knows(old, "policy", "by_epoch", "warmup", "warmup_by_epoch"):
+    if not migration.is_static(old, "policy", "by_epoch", "warmup", "warmup_by_epoch"):
         return []
     name = str(old.get("policy"))
     policy = name.title() if name.islower() else name
-    written = quote(Table({key: old}), key)
+    written = quote(ConfigDict({key: old}), key)
     try:
         warmup = [] if policy == "YOLOX" else _warmup(schedule)
         if policy not in POLICIES:
@@ -65,12 +65,12 @@ def _translate(schedule: Schedule, key: str) -> list[Table]:
         schedule.differs(message, "by_epoch", "warning")
     old.discard("policy", "by_epoch", *_WARMUP_KEYS)
     for extra in list(old):
-        give_up(migration, old, extra, f"the {policy} policy has no such setting")
+        drop_setting(migration, old, extra, f"the {policy} policy has no such setting")
     # A restart sets the rate afresh, so it must come before the warm-up scales it.
     return main + warmup if policy == "CosineRestart" else warmup + main
 
 
-def _warmup(schedule: Schedule) -> list[Table]:
+def _warmup(schedule: Schedule) -> list[ConfigDict]:
     old = schedule.old
     kind, ratio, length = old.get("warmup"), old.get("warmup_ratio", 0.1), old.get("warmup_iters", 0)
     if kind is None or ratio == 1 or length == 0:
@@ -89,15 +89,15 @@ def _warmup(schedule: Schedule) -> list[Table]:
     else:
         span = dict(by_epoch=False, begin=0, end=offset(length, 1))
     if kind == "linear":
-        return [Table(type="LinearLR", start_factor=ratio, **span)]
+        return [ConfigDict(type="LinearLR", start_factor=ratio, **span)]
     if kind == "constant":
-        return [Table(type="ConstantLR", factor=ratio, **span)]
+        return [ConfigDict(type="ConstantLR", factor=ratio, **span)]
     if not (is_number(ratio) and is_number(length) and ratio > 0):
         raise Unknown("`warmup_ratio` and `warmup_iters`")
     if old.get("warmup_by_epoch"):
         message = "3.x has no exponential warm-up that is counted in epochs, so it is now linear"
         schedule.differs(message, "warmup", "warning")
-        return [Table(type="LinearLR", start_factor=ratio, **span)]
+        return [ConfigDict(type="LinearLR", start_factor=ratio, **span)]
     # With `end=1`, ConstantLR applies its factor and never takes it back.
-    start = Table(type="ConstantLR", factor=ratio, by_epoch=False, begin=0, end=1)
-    return [start, Table(type="ExponentialLR", gamma=ratio ** (-1 / length), **span)]
+    start = ConfigDict(type="ConstantLR", factor=ratio, by_epoch=False, begin=0, end=1)
+    return [start, ConfigDict(type="ExponentialLR", gamma=ratio ** (-1 / length), **span)]

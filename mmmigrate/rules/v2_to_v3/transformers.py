@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, give_up, quote
-from mmmigrate.source.tree import Table, as_list, clone, like
+from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, drop_setting, quote
+from mmmigrate.source.tree import ConfigDict, as_list, clone, replacing
 
 _ENCODER = ("self_attn", "norm", "ffn", "norm")
 _DECODER = ("self_attn", "norm", "cross_attn", "norm", "ffn", "norm")
@@ -27,24 +27,28 @@ _COSTS = {
 
 
 @rule("cost-list", since="3.0", types=set(_COSTS))
-def list_match_costs(assigner: Table) -> None:
+def list_match_costs(assigner: ConfigDict, migration: Migration) -> None:
     """One `HungarianAssigner` takes a list of costs, for boxes and for masks."""
     if "match_costs" not in assigner:
         costs = _COSTS[assigner["type"]]
         assigner["match_costs"] = [assigner.pop(key, default) for key, default in costs.items()]
-        assigner["type"] = like(assigner["type"], "HungarianAssigner")
+        assigner["type"] = replacing(assigner["type"], "HungarianAssigner")
 
 
 @rule("detr-structure", since="3.0", types={"DETR", "DeformableDETR"})
-def lift_transformer(model: Table, migration: Migration) -> None:
+def lift_transformer(model: ConfigDict, migration: Migration) -> None:
     """The encoder, decoder, queries and positional encoding belong to the detector, not to its head.
 
     DETR's input projection becomes a neck.
     """
-    head = model.table("bbox_head")
-    if not migration.knows(model, "bbox_head") or head is None or not migration.knows(head, "transformer"):
+    head = model.dict_at("bbox_head")
+    if (
+        not migration.is_static(model, "bbox_head")
+        or head is None
+        or not migration.is_static(head, "transformer")
+    ):
         return
-    transformer = head.table("transformer")
+    transformer = head.dict_at("transformer")
     if transformer is None:
         return
     deformable = model.type == "DeformableDETR"
@@ -53,7 +57,7 @@ def lift_transformer(model: Table, migration: Migration) -> None:
         if not _expect(part, (name,), migration):
             return
 
-    def lift(holder: Table, key: str, name: str | None = None) -> None:
+    def lift(holder: ConfigDict, key: str, name: str | None = None) -> None:
         if key in holder:
             model.put(name or key, None, at="bbox_head")
             holder.move(key, model, name)
@@ -65,7 +69,7 @@ def lift_transformer(model: Table, migration: Migration) -> None:
         if head.get("as_two_stage"):
             # The decoder's queries were the encoder's best proposals.
             head["num_query"] = transformer.get("two_stage_num_proposals", 300)
-        (transformer.table("decoder") or Table())["post_norm_cfg"] = None
+        (transformer.dict_at("decoder") or ConfigDict())["post_norm_cfg"] = None
         lift(head, "with_box_refine")
         lift(head, "as_two_stage")
         lift(transformer, "num_feature_levels")
@@ -83,24 +87,24 @@ def lift_transformer(model: Table, migration: Migration) -> None:
     head.discard("transformer", "in_channels")
     transformer.discard("type", "as_two_stage", "two_stage_num_proposals")
     for key in list(transformer):
-        give_up(migration, transformer, key, "3.x has no module around the encoder and decoder")
+        drop_setting(migration, transformer, key, "3.x has no module around the encoder and decoder")
 
 
 @rule("maskformer-structure", since="3.0", types={"MaskFormerHead", "Mask2FormerHead"})
-def restate_mask_transformer(head: Table, migration: Migration) -> None:
+def restate_mask_transformer(head: ConfigDict, migration: Migration) -> None:
     """Transformer layers name each attention by its role, and take the batch first."""
-    migration.knows(head, "pixel_decoder", "transformer_decoder")
+    migration.is_static(head, "pixel_decoder", "transformer_decoder")
     order = _CROSS_FIRST if head.type == "Mask2FormerHead" else _DECODER
     _restate_stack(head, "transformer_decoder", order, (_PLAIN, _PLAIN), migration)
     _restate_encoding(head, migration)
-    pixels = head.table("pixel_decoder") or Table()
+    pixels = head.dict_at("pixel_decoder") or ConfigDict()
     if pixels.type in ("MSDeformAttnPixelDecoder", "TransformerEncoderPixelDecoder"):
         attention = _DEFORMABLE if pixels.type == "MSDeformAttnPixelDecoder" else _PLAIN
         _restate_stack(pixels, "encoder", _ENCODER, (attention,), migration)
         _restate_encoding(pixels, migration)
 
 
-def _expect(part: Table, names: tuple[str, ...], migration: Migration) -> bool:
+def _expect(part: ConfigDict, names: tuple[str, ...], migration: Migration) -> bool:
     if part.type is not None and part.type not in names:
         message = f"3.x cannot build {part.type} here: this part is always a {names[0]}"
         migration.report(
@@ -110,31 +114,31 @@ def _expect(part: Table, names: tuple[str, ...], migration: Migration) -> bool:
     return True
 
 
-def _restate_encoding(holder: Table, migration: Migration) -> None:
-    migration.knows(holder, "positional_encoding")
-    for encoding in holder.tables("positional_encoding"):
+def _restate_encoding(holder: ConfigDict, migration: Migration) -> None:
+    migration.is_static(holder, "positional_encoding")
+    for encoding in holder.dicts_at("positional_encoding"):
         if _expect(encoding, ("SinePositionalEncoding",), migration):
             encoding.discard("type")
 
 
 def _restate_stack(
-    holder: Table, key: str, order: tuple[str, ...], kinds: tuple[str, ...], migration: Migration
+    holder: ConfigDict, key: str, order: tuple[str, ...], kinds: tuple[str, ...], migration: Migration
 ) -> object:
     """Rewrite an encoder or decoder in place, and return its width."""
-    stack = holder.table(key) or Table()
-    if not migration.knows(holder, key) or "transformerlayers" not in stack:
+    stack = holder.dict_at(key) or ConfigDict()
+    if not migration.is_static(holder, key) or "transformerlayers" not in stack:
         return 256
-    layers = stack.tables("transformerlayers")
+    layers = stack.dicts_at("transformerlayers")
     if not layers or any(layer != layers[0] for layer in layers):
         message = "3.x builds all layers of a transformer from one plain dict"
         migration.report(NO_EQUIVALENT.error(message, stack.place("transformerlayers")))
         return 256
     layer = layers[0]
-    attentions = layer.tables("attn_cfgs")
+    attentions = layer.dicts_at("attn_cfgs")
     if len(attentions) == 1:
         attentions += [clone(attentions[0]) for _ in kinds[1:]]
     fits = _expect(stack, _STACKS, migration) and _expect(layer, _LAYERS, migration)
-    if not fits or not migration.knows(layer, "attn_cfgs", "ffn_cfgs", "operation_order"):
+    if not fits or not migration.is_static(layer, "attn_cfgs", "ffn_cfgs", "operation_order"):
         return 256
     if tuple(as_list(layer.get("operation_order"))) != order or len(attentions) != len(kinds):
         message = f"3.x runs this layer only as {order}, so the model would compute something else"
@@ -158,8 +162,8 @@ def _restate_stack(
     return width
 
 
-def _feed_forward(layer: Table, width: object, migration: Migration) -> Table:
-    ffn = (layer.tables("ffn_cfgs") or [Table(embed_dims=width, feedforward_channels=1024)])[0]
+def _feed_forward(layer: ConfigDict, width: object, migration: Migration) -> ConfigDict:
+    ffn = (layer.dicts_at("ffn_cfgs") or [ConfigDict(embed_dims=width, feedforward_channels=1024)])[0]
     if _expect(ffn, ("FFN",), migration):
         ffn.discard("type")
     ffn.setdefault("embed_dims", width)
@@ -172,7 +176,7 @@ def _feed_forward(layer: Table, width: object, migration: Migration) -> Table:
         ):
             message = f"{quote(ffn, new)} is now {default}, which is what 2.x's decoder layer used"
             migration.report(HAD_NO_EFFECT.note(message, ffn.place(new)))
-            ffn[new] = like(ffn[new], default)
+            ffn[new] = replacing(ffn[new], default)
     layer.move("feedforward_channels", ffn)
     layer.move("ffn_dropout", ffn, "ffn_drop")
     layer.move("ffn_num_fcs", ffn, "num_fcs")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import FORMATTERS, is_number, routes, steps
-from mmmigrate.rules.v2_to_v3.reports import give_up
-from mmmigrate.source.tree import Table, like
+from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, full_pipelines, steps
+from mmmigrate.rules.v2_to_v3.reports import drop_setting
+from mmmigrate.source.tree import ConfigDict, is_number, replacing
 
 _SWAPPED = {
     "Pad": "size",
@@ -23,7 +23,7 @@ _COLOUR_BLIND = FORMATTERS | {
 
 
 @rule("width-first", since="3.0")
-def put_width_first(config: Table, migration: Migration) -> None:
+def put_width_first(config: ConfigDict, migration: Migration) -> None:
     """Sizes that were (height, width) are now (width, height).
 
     Those of `Resize` and of `RandomCrop`'s two range types keep their order.
@@ -33,32 +33,32 @@ def put_width_first(config: Table, migration: Migration) -> None:
         if transform.get("crop_type") in ("absolute_range", "relative_range"):
             continue
         size = transform.get(key)
-        known = migration.knows(transform, key, "crop_type")
+        known = migration.is_static(transform, key, "crop_type")
         if known and isinstance(size, (list, tuple)) and len(size) == 2 and size[0] != size[1]:
-            transform[key] = like(size, size[::-1])
+            transform[key] = replacing(size, size[::-1])
 
 
 @rule("flip-probability", since="3.0")
-def rename_probabilities(config: Table, migration: Migration) -> None:
+def rename_probabilities(config: ConfigDict, migration: Migration) -> None:
     """`RandomFlip` and `RandomShift` call their probability `prob`. `MixUp` now takes that of no flip."""
     for step in steps(config, "MixUp"):
         ratio = step.transform.get("flip_ratio", 0.5)
-        if migration.knows(step.transform, "flip_ratio") and is_number(ratio) and ratio != 0.5:
-            step.transform["flip_ratio"] = like(ratio, round(1.0 - ratio, 12))
+        if migration.is_static(step.transform, "flip_ratio") and is_number(ratio) and ratio != 0.5:
+            step.transform["flip_ratio"] = replacing(ratio, round(1.0 - ratio, 12))
     for step in steps(config, "RandomFlip", "RandomShift"):
         transform = step.transform
         transform.rename("flip_ratio" if step.type == "RandomFlip" else "shift_ratio", "prob")
-        if step.type == "RandomFlip" and step.tester is None and transform.get("prob") is None:
+        if step.type == "RandomFlip" and step.test_aug is None and transform.get("prob") is None:
             step.replace()
 
 
 @rule("mosaic-filters", since="3.0")
-def remove_box_filters(config: Table, migration: Migration) -> None:
+def remove_box_filters(config: ConfigDict, migration: Migration) -> None:
     """`Mosaic`, `MixUp` and `RandomAffine` no longer filter boxes."""
     for step in steps(config, "Mosaic", "MixUp", "RandomAffine"):
         consequence = f"3.x's {step.type} keeps small and thin boxes"
         fix = "add a FilterAnnotations after it"
-        give_up(migration, step.transform, "skip_filter", consequence, harmless=(True,), fix=fix)
+        drop_setting(migration, step.transform, "skip_filter", consequence, harmless=(True,), fix=fix)
         if step.type == "MixUp":
             message = (
                 "where the second image is the smaller, 3.x's MixUp pads it with `pad_val`, not with black"
@@ -69,34 +69,34 @@ def remove_box_filters(config: Table, migration: Migration) -> None:
 
 
 @rule("albu-fields", since="3.0")
-def rename_albu_fields(config: Table) -> None:
+def rename_albu_fields(config: ConfigDict, migration: Migration) -> None:
     """Labels have a new name, and ignored boxes are flagged among the others, so `Albu` must keep both."""
     for step in steps(config, "Albu"):
         albu = step.transform
         albu.discard("update_pad_shape")
         for old, new in _ALBU_KEYS.items():
-            (albu.table("keymap") or Table()).rename(old, new)
+            (albu.dict_at("keymap") or ConfigDict()).rename(old, new)
         fields = albu.find("bbox_params.label_fields")
         if isinstance(fields, (list, tuple)) and "gt_labels" in fields:
             renamed = ["gt_bboxes_labels" if name == "gt_labels" else name for name in fields]
-            albu["bbox_params"]["label_fields"] = like(fields, [*renamed, "gt_ignore_flags"])
+            albu["bbox_params"]["label_fields"] = replacing(fields, [*renamed, "gt_ignore_flags"])
 
 
 @rule("loading", since="3.0")
-def adapt_loading(config: Table, migration: Migration) -> None:
+def adapt_loading(config: ConfigDict, migration: Migration) -> None:
     """Images always load as BGR, datasets give boxes in pixels, and every detector reads labels."""
     for step in steps(config, "LoadAnnotations"):
         step.transform.discard("denorm_bbox", "normed_bbox")
         if step.transform.get("with_label") is False:
             del step.transform["with_label"]
     for step in steps(config, "LoadImageFromWebcam"):
-        step.transform["type"] = like(step.transform["type"], "LoadImageFromNDArray")
-    for route in routes(config):
-        load, types = route[0].transform, [step.type for step in route]
+        step.transform["type"] = replacing(step.transform["type"], "LoadImageFromNDArray")
+    for pipeline_steps in full_pipelines(config):
+        load, types = pipeline_steps[0].transform, [step.type for step in pipeline_steps]
         if load.type != "LoadImageFromFile":
             continue
-        normalize = route[types.index("Normalize")].transform if "Normalize" in types else None
-        if load.get("channel_order") == "rgb" and normalize and migration.knows(normalize, "to_rgb"):
+        normalize = pipeline_steps[types.index("Normalize")].transform if "Normalize" in types else None
+        if load.get("channel_order") == "rgb" and normalize and migration.is_static(normalize, "to_rgb"):
             normalize["to_rgb"] = not normalize.get("to_rgb", True)
             coloured = [kind for kind in types[1 : types.index("Normalize")] if kind not in _COLOUR_BLIND]
             if coloured:
@@ -104,4 +104,6 @@ def adapt_loading(config: Table, migration: Migration) -> None:
                 migration.report(BEHAVIOUR_DIFFERS.warning(message, load.place("channel_order")))
             del load["channel_order"]
         consequence, fix = "3.x loads BGR", "set `bgr_to_rgb=True` in the model's data_preprocessor"
-        give_up(migration, load, "channel_order", consequence, harmless=("bgr",), severity="error", fix=fix)
+        drop_setting(
+            migration, load, "channel_order", consequence, harmless=("bgr",), severity="error", fix=fix
+        )

@@ -4,62 +4,70 @@ from __future__ import annotations
 
 from typing import Any
 
+from mmmigrate.inspect.datasets import datasets
+from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.v2_to_v3.layout import SPLITS, Step, datasets
 from mmmigrate.rules.v2_to_v3.packing import FLIP_META
+from mmmigrate.rules.v2_to_v3.pipelines import Step
 from mmmigrate.rules.v2_to_v3.resize import view_scales
-from mmmigrate.source.tree import Table, as_list, clone
+from mmmigrate.source.tree import ConfigDict, as_list, clone
 
 _MASK_HEADS = ("model.roi_head.mask_head", "model.mask_head", "model.panoptic_head")
 
 
 @rule("test-time-augmentation", since="3.0")
-def unwrap_test_pipelines(config: Table, migration: Migration) -> None:
+def unwrap_test_pipelines(config: ConfigDict, migration: Migration) -> None:
     """A test pipeline makes one view. Several scales or flips become a `tta_pipeline`, for `--tta`."""
     for split in SPLITS:
         for dataset in datasets(config, split):
             pipeline = dataset.get("pipeline")
             if not isinstance(pipeline, list):
                 continue
-            for tester in dataset.tables("pipeline"):
-                if tester.type != "MultiScaleFlipAug" or not migration.knows(tester, "transforms"):
+            for test_aug in dataset.dicts_at("pipeline"):
+                if test_aug.type != "MultiScaleFlipAug" or not migration.is_static(test_aug, "transforms"):
                     continue
-                step, inner = Step(tester, pipeline), as_list(tester.get("transforms"))
-                kept = [item for item in inner if not (isinstance(item, Table) and item.type == "RandomFlip")]
-                flips = migration.knows(tester, "flip") and tester.get("flip") and len(kept) < len(inner)
-                if flips or len(view_scales(tester)[1]) > 1:
-                    _augment(config, split, step, _views(tester, kept, bool(flips)), migration)
+                step, inner = Step(test_aug, pipeline), as_list(test_aug.get("transforms"))
+                kept = [
+                    item for item in inner if not (isinstance(item, ConfigDict) and item.type == "RandomFlip")
+                ]
+                flips = (
+                    migration.is_static(test_aug, "flip") and test_aug.get("flip") and len(kept) < len(inner)
+                )
+                if flips or len(view_scales(test_aug)[1]) > 1:
+                    _augment(config, split, step, _views(test_aug, kept, bool(flips)), migration)
                 step.replace(*kept)
 
 
-def _views(tester: Table, transforms: list[Any], flips: bool) -> list[list[Any]]:
+def _views(test_aug: ConfigDict, transforms: list[Any], flips: bool) -> list[list[Any]]:
     """For each step of the pipeline, its alternatives."""
-    key, scales = view_scales(tester)
+    key, scales = view_scales(test_aug)
     stages: list[list[Any]] = []
     after_resize = 0
     for transform in clone(transforms):
-        kind = transform.type if isinstance(transform, Table) else None
+        kind = transform.type if isinstance(transform, ConfigDict) else None
         stages.append([transform])
         if kind == "Resize":
-            stages[-1] = [Table({**clone(transform), key: scale}) for scale in scales]
+            stages[-1] = [ConfigDict({**clone(transform), key: scale}) for scale in scales]
             after_resize = len(stages)
         elif kind == "PackDetInputs":
             transform["meta_keys"] = (*as_list(transform.get("meta_keys")), *FLIP_META)
     # DetTTAModel reads `flip` from every view, and flips boxes back as if no border had been added yet.
     mirrors = [dict(type="RandomFlip", prob=0.0)]
-    for direction in as_list(tester.get("flip_direction", "horizontal")) if flips else ():
+    for direction in as_list(test_aug.get("flip_direction", "horizontal")) if flips else ():
         mirrors.append(dict(type="RandomFlip", prob=1.0, direction=direction))
     stages.insert(after_resize, mirrors)
     return stages
 
 
-def _augment(config: Table, split: str, step: Step, views: list[list[Any]], migration: Migration) -> None:
+def _augment(
+    config: ConfigDict, split: str, step: Step, views: list[list[Any]], migration: Migration
+) -> None:
     at = step.transform.place("flip" if step.transform.get("flip") else "img_scale")
     if any(config.find(path) for path in _MASK_HEADS):
         message = "3.x has no test-time augmentation for masks, so it tests at the first scale, unflipped"
         migration.report(NO_EQUIVALENT.warning(message, at))
         return
-    if any(isinstance(item, Table) and item.type == "LoadProposals" for item in step.holder):
+    if any(isinstance(item, ConfigDict) and item.type == "LoadProposals" for item in step.holder):
         message = "3.x has no test-time augmentation for proposals, so it tests at the first scale, unflipped"
         migration.report(NO_EQUIVALENT.warning(message, at))
         return
@@ -70,7 +78,7 @@ def _augment(config: Table, split: str, step: Step, views: list[list[Any]], migr
     migration.report(BEHAVIOUR_DIFFERS.warning(message, at, "run mmdet's tools/test.py with --tta"))
     if split != "test" and "tta_pipeline" in config:
         return
-    settings = config.table("model.test_cfg.rcnn") or config.table("model.test_cfg") or Table()
+    settings = config.dict_at("model.test_cfg.rcnn") or config.dict_at("model.test_cfg") or ConfigDict()
     merging = dict(
         nms=clone(settings.get("nms") or dict(type="nms", iou_threshold=0.5)),
         max_per_img=settings.get("max_per_img", 100),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from mmmigrate.rules.parts import discard_defaults, phase
+from mmmigrate.inspect.parts import head_settings
+from mmmigrate.rules.edits import discard_defaults
 from mmmigrate.rules.rule import Migration, rule
-from mmmigrate.source.tree import Table, clone, like, walk
+from mmmigrate.source.tree import ConfigDict, clone, replacing, walk
 
 _COSTS = {
     "cls_weight": ("cls_cost", dict(type="ClassificationCost")),
@@ -35,7 +36,7 @@ _FFN_ARGUMENTS = {
 
 
 @rule("match-costs", since="2.8", types={"HungarianAssigner"})
-def make_match_costs(assigner: Table) -> None:
+def make_match_costs(assigner: ConfigDict, migration: Migration) -> None:
     """HungarianAssigner takes three costs, in place of their weights."""
     if assigner.keys().isdisjoint(_COSTS):
         return
@@ -47,28 +48,28 @@ def make_match_costs(assigner: Table) -> None:
 
 
 @rule("detr-head", since="2.12")
-def make_detr_head(config: Table, migration: Migration) -> None:
+def make_detr_head(config: ConfigDict, migration: Migration) -> None:
     """TransformerHead is DETRHead, and its transformer lists the layers of its encoder and decoder."""
-    head = config.table("model.bbox_head")
-    if head is None or head.type != "TransformerHead" or not migration.knows(head, "transformer"):
+    head = config.dict_at("model.bbox_head")
+    if head is None or head.type != "TransformerHead" or not migration.is_static(head, "transformer"):
         return
-    head["type"] = like(head["type"], "DETRHead")
+    head["type"] = replacing(head["type"], "DETRHead")
     head.rename("num_fcs", "num_reg_fcs")
-    for settings in phase(config, "test_cfg"):
+    for settings in head_settings(config, "test_cfg"):
         if settings.get("max_per_img", 100) != 100:
             head["num_query"] = settings["max_per_img"]
     transformer = head.setdefault("transformer", _HEAD_DEFAULT)
-    if isinstance(transformer, Table) and transformer.type == "Transformer":
-        if not migration.knows(transformer, "pre_norm"):
+    if isinstance(transformer, ConfigDict) and transformer.type == "Transformer":
+        if not migration.is_static(transformer, "pre_norm"):
             return
-        old = Table({key: transformer.pop(key, value) for key, value in _TRANSFORMER_DEFAULTS.items()})
+        old = ConfigDict({key: transformer.pop(key, value) for key, value in _TRANSFORMER_DEFAULTS.items()})
         transformer.update(_encoder_and_decoder(old, bool(transformer.pop("pre_norm", False))))
 
 
-def _encoder_and_decoder(old: Table, pre_norm: bool) -> dict[str, Any]:
-    def layers(type_name: str, *operations: str) -> Table:
+def _encoder_and_decoder(old: ConfigDict, pre_norm: bool) -> dict[str, Any]:
+    def layers(type_name: str, *operations: str) -> ConfigDict:
         pairs = [("norm", name) if pre_norm else (name, "norm") for name in operations]
-        return Table(
+        return ConfigDict(
             type=type_name,
             attn_cfgs=dict(
                 type="MultiheadAttention", **{key: old[key] for key in ("embed_dims", "num_heads", "dropout")}
@@ -97,7 +98,7 @@ def _encoder_and_decoder(old: Table, pre_norm: bool) -> dict[str, Any]:
 
 
 @rule("transformer-dropout", since="2.14")
-def name_dropouts(config: Table) -> None:
+def name_dropouts(config: ConfigDict, migration: Migration) -> None:
     """Attention takes its two dropouts apart, and a layer's feed-forward arguments go in `ffn_cfgs`."""
     for part in walk(config.get("model")):
         if part.type == "MultiheadAttention" and "dropout" in part:
@@ -107,6 +108,6 @@ def name_dropouts(config: Table) -> None:
         elif part.type == "BaseTransformerLayer" and not part.keys().isdisjoint(_FFN_ARGUMENTS):
             first = next(key for key in part if key in _FFN_ARGUMENTS)
             part.put("ffn_cfgs", part.get("ffn_cfgs", dict(type="FFN")), at=first)
-            if isinstance(part["ffn_cfgs"], Table):
+            if isinstance(part["ffn_cfgs"], ConfigDict):
                 for old, new in _FFN_ARGUMENTS.items():
                     part.move(old, part["ffn_cfgs"], new)

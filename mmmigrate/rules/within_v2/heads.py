@@ -2,29 +2,15 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.class_counts import COUNTING_HEADS
-from mmmigrate.rules.parts import dense_heads, discard_defaults, is_int, supersede
+from mmmigrate.inspect.parts import dense_heads
+from mmmigrate.knowledge.heads import ANCHOR_SAMPLER_HEADS, FOCAL_LOSSES, LABELLING_HEADS
+from mmmigrate.rules.edits import discard_defaults, supersede
 from mmmigrate.rules.rule import Migration, rule
-from mmmigrate.source.tree import Table, offset
-
-FOCAL_LOSSES = ("FocalLoss", "GHMC", "QualityFocalLoss")
-# The heads that leave the choice of a sampler to AnchorHead.
-_SAMPLING_HEADS = (
-    "AnchorHead",
-    "RPNHead",
-    "RetinaHead",
-    "RetinaSepBNHead",
-    "PISARetinaHead",
-    "FSAFHead",
-    "ATSSHead",
-    "GFLHead",
-    "PAAHead",
-)
-_WITH_BACKGROUND_LABEL = COUNTING_HEADS | {*_SAMPLING_HEADS, "NASFCOSHead", "PISASSDHead", "SABLRetinaHead"}
+from mmmigrate.source.tree import ConfigDict, is_int, offset
 
 
 @rule("anchor-free-defaults", since="2.2", types={"FCOSHead", "FoveaHead", "RepPointsHead"})
-def write_anchor_free_defaults(head: Table, migration: Migration) -> None:
+def write_anchor_free_defaults(head: ConfigDict, migration: Migration) -> None:
     """The anchor-free heads share a base class, with four convolutions and softmax as its defaults."""
     if not migration.model_is_v1 and migration.source >= (2, 2):
         return
@@ -34,18 +20,18 @@ def write_anchor_free_defaults(head: Table, migration: Migration) -> None:
         head["loss_cls"].setdefault("use_sigmoid", True)
 
 
-@rule("background-label", since="2.5", types=_WITH_BACKGROUND_LABEL)
-def drop_background_label(head: Table) -> None:
+@rule("background-label", since="2.5", types=LABELLING_HEADS)
+def drop_background_label(head: ConfigDict, migration: Migration) -> None:
     """The background is always the label after the last class."""
     discard_defaults(head, background_label=None)
     discard_defaults(head, background_label=head.get("num_classes", 0))
 
 
 @rule("semantic-loss", since="2.16", types={"FusedSemanticHead", "SCNetSemanticHead"})
-def make_semantic_loss(head: Table, migration: Migration) -> None:
+def make_semantic_loss(head: ConfigDict, migration: Migration) -> None:
     """The semantic head's `ignore_label` and `loss_weight` are arguments of its `loss_seg`."""
-    if ("ignore_label" in head or "loss_weight" in head) and migration.knows(head, "loss_seg"):
-        if head.table("loss_seg") is None:
+    if ("ignore_label" in head or "loss_weight" in head) and migration.is_static(head, "loss_seg"):
+        if head.dict_at("loss_seg") is None:
             head["loss_seg"] = dict(type="CrossEntropyLoss", ignore_index=255, loss_weight=0.2)
         discard_defaults(head, ignore_label=None, loss_weight=None)
         head.move("ignore_label", head["loss_seg"], "ignore_index")
@@ -53,25 +39,25 @@ def make_semantic_loss(head: Table, migration: Migration) -> None:
 
 
 @rule("iou-loss-mode", since="2.16", types={"IoULoss"})
-def name_iou_loss_mode(loss: Table, migration: Migration) -> None:
+def name_iou_loss_mode(loss: ConfigDict, migration: Migration) -> None:
     """IoULoss takes `mode='linear'` in place of `linear=True`."""
-    if loss.get("linear") and migration.knows(loss, "linear"):
+    if loss.get("linear") and migration.is_static(loss, "linear"):
         loss["linear"] = "linear"
         loss.rename("linear", "mode")
 
 
 @rule("focal-loss-sampler", since="2.18")
-def drop_unused_sampler(config: Table) -> None:
+def drop_unused_sampler(config: ConfigDict, migration: Migration) -> None:
     """A head with a focal loss has never used its sampler, and now warns when it is given one."""
     for head, found in dense_heads(config):
-        if head.type in _SAMPLING_HEADS and head.find("loss_cls.type") in FOCAL_LOSSES:
+        if head.type in ANCHOR_SAMPLER_HEADS and head.find("loss_cls.type") in FOCAL_LOSSES:
             for settings in found:
                 if settings.find("sampler.type") != "PseudoSampler":
                     settings.discard("sampler")
 
 
 @rule("things-and-stuff", since="2.18", types={"PanopticFPNHead"})
-def count_things_and_stuff(head: Table, migration: Migration) -> None:
+def count_things_and_stuff(head: ConfigDict, migration: Migration) -> None:
     """The panoptic head is told the numbers of thing and stuff classes, in place of ranges of labels."""
     if is_int(head.get("num_classes")):
         head["num_classes"] = offset(head["num_classes"], -1)

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.parts import discard_defaults, supersede
+from mmmigrate.knowledge.heads import GUIDED_HEADS
+from mmmigrate.rules.edits import discard_defaults, supersede
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.source.tree import Table, like
+from mmmigrate.source.tree import ConfigDict, replacing
 
 _DEFORMABLE_POOLS = {
     "DeformRoIPoolingPack": "DeformRoIPoolPack",
     "ModulatedDeformRoIPoolingPack": "ModulatedDeformRoIPoolPack",
 }
-_WITH_DEFORMABLE_GROUPS = {"DCN", "DCNv2", "GuidedAnchorHead", "GARPNHead", "GARetinaHead", "FoveaHead"}
+_WITH_DEFORMABLE_GROUPS = {"DCN", "DCNv2", *GUIDED_HEADS, "FoveaHead"}
 
 
 @rule("generic-roi-extractor", since="2.2", types={"SumGenericRoiExtractor"})
-def rename_generic_roi_extractor(extractor: Table) -> None:
+def rename_generic_roi_extractor(extractor: ConfigDict, migration: Migration) -> None:
     """SumGenericRoiExtractor is GenericRoIExtractor, which can also concatenate."""
-    extractor["type"] = like(extractor["type"], "GenericRoIExtractor")
+    extractor["type"] = replacing(extractor["type"], "GenericRoIExtractor")
     extractor["aggregation"] = "sum"
 
 
 @rule("roi-layer-arguments", since="2.3", types={"RoIAlign", "RoIPool"})
-def rename_roi_layer_arguments(layer: Table, migration: Migration) -> None:
+def rename_roi_layer_arguments(layer: ConfigDict, migration: Migration) -> None:
     """mmcv's operators take torchvision's argument names."""
     supersede(migration, layer, "out_size", "output_size")
     supersede(migration, layer, "sample_num", "sampling_ratio")
@@ -30,10 +31,10 @@ def rename_roi_layer_arguments(layer: Table, migration: Migration) -> None:
 
 
 @rule("deformable-roi-pool", since="2.3", types=_DEFORMABLE_POOLS)
-def rename_deformable_roi_pooling(layer: Table, migration: Migration) -> None:
+def rename_deformable_roi_pooling(layer: ConfigDict, migration: Migration) -> None:
     """mmcv has deformable RoI pooling under other names, without the position-sensitive options."""
     old = layer["type"]
-    layer["type"] = like(old, _DEFORMABLE_POOLS[old])
+    layer["type"] = replacing(old, _DEFORMABLE_POOLS[old])
     layer.setdefault("sample_per_part", 4)
     layer.setdefault("trans_std", 0.0)
     layer.rename("out_size", "output_size")
@@ -48,6 +49,6 @@ def rename_deformable_roi_pooling(layer: Table, migration: Migration) -> None:
 
 
 @rule("deform-groups", since="2.3", types=_WITH_DEFORMABLE_GROUPS)
-def rename_deformable_groups(part: Table, migration: Migration) -> None:
+def rename_deformable_groups(part: ConfigDict, migration: Migration) -> None:
     """`deformable_groups` is called `deform_groups`."""
     supersede(migration, part, "deformable_groups", "deform_groups")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from mmmigrate.rules.parts import drop_overruled, overrides
+from mmmigrate.knowledge.components import is_stock
+from mmmigrate.rules.edits import drop_overruled, overrides
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
-from mmmigrate.rules.stock import is_stock
-from mmmigrate.source.tree import Opaque, Table, clone, like, walk
+from mmmigrate.source.tree import ConfigDict, Opaque, clone, replacing, walk
 
 # Each new name stands for the same file as the old one.
 NAMES = {
@@ -32,14 +32,14 @@ PREFIXES = {
 
 
 @rule("weight-names", since="2.1")
-def update_weight_names(config: Table) -> None:
+def update_weight_names(config: ConfigDict, migration: Migration) -> None:
     """mmcv knows some pretrained weights by new names, and OpenMMLab serves them from another host."""
     holders = [(config, "load_from")]
     holders += [(part, key) for part in walk(config.get("model")) for key in ("pretrained", "checkpoint")]
     for holder, key in holders:
         old = holder.get(key)
         if isinstance(old, str) and (new := _current_name(old)) != old:
-            holder[key] = like(old, new)
+            holder[key] = replacing(old, new)
 
 
 def _current_name(name: str) -> str:
@@ -50,10 +50,10 @@ def _current_name(name: str) -> str:
 
 
 @rule("init-cfg", since="2.12")
-def make_init_cfg(config: Table, migration: Migration) -> None:
+def make_init_cfg(config: ConfigDict, migration: Migration) -> None:
     """The part that loads pretrained weights names them itself, in its `init_cfg`."""
-    model = config.table("model") or Table()
-    parts = model.tables("backbone") + model.tables("roi_head.shared_head")
+    model = config.dict_at("model") or ConfigDict()
+    parts = model.dicts_at("backbone") + model.dicts_at("roi_head.shared_head")
     if model.find("backbone.type") == "HourglassNet" and model.get("pretrained"):
         message = "HourglassNet no longer loads pretrained weights"
         migration.report(NO_EQUIVALENT.error(message, model.place("pretrained"), "use `load_from`"))
@@ -73,7 +73,7 @@ def make_init_cfg(config: Table, migration: Migration) -> None:
             _initialise(part, part, migration)
 
 
-def _is_stock_or_inherited(part: Table) -> bool:
+def _is_stock_or_inherited(part: ConfigDict) -> bool:
     return "type" not in part or is_stock(part.type)
 
 
@@ -81,9 +81,9 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, (str, Opaque))
 
 
-def _initialise(part: Table, holder: Table, migration: Migration) -> None:
+def _initialise(part: ConfigDict, holder: ConfigDict, migration: Migration) -> None:
     """Move `pretrained` from `holder` to the `init_cfg` of `part`."""
-    current = part.table("init_cfg")
+    current = part.dict_at("init_cfg")
     if current and current.type == "Pretrained" and "checkpoint" in current:
         if not overrides(holder.origin_of("pretrained"), current.origin_of("checkpoint"), migration):
             drop_overruled(migration, holder, "pretrained", current, "checkpoint")

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.parts import merge, supersede
+from mmmigrate.rules.edits import merge, supersede
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.source.tree import Table, like
+from mmmigrate.source.tree import ConfigDict, replacing
 
 _OLD_COSINE_NAMES = ("cosine", "Cosine", "CosineAnealing")
 
 
 @rule("cosine-policy", since="2.3")
-def rename_cosine_policy(config: Table, migration: Migration) -> None:
+def rename_cosine_policy(config: ConfigDict, migration: Migration) -> None:
     """The cosine schedule is called CosineAnnealing, and has to be told where it ends."""
     for key, end in (("lr_config", "min_lr"), ("momentum_config", "min_momentum")):
-        schedule = config.table(key)
+        schedule = config.dict_at(key)
         if schedule and schedule.get("policy") in _OLD_COSINE_NAMES:
-            schedule["policy"] = like(schedule["policy"], "CosineAnnealing")
+            schedule["policy"] = replacing(schedule["policy"], "CosineAnnealing")
             supersede(migration, schedule, "target_lr", end)
             if f"{end}_ratio" not in schedule:
                 schedule.setdefault(end, 0)
 
 
 @rule("train-test-cfg", since="2.9")
-def move_train_and_test_cfg(config: Table, migration: Migration) -> None:
+def move_train_and_test_cfg(config: ConfigDict, migration: Migration) -> None:
     """`train_cfg` and `test_cfg` are arguments of the model."""
     keys = [key for key in ("train_cfg", "test_cfg") if key in config]
-    if keys and migration.knows(config, "model") and config.table("model") is not None:
+    if keys and migration.is_static(config, "model") and config.dict_at("model") is not None:
         model = config["model"]
         for key in keys:
             if config[key] is None and key in model:
@@ -37,19 +37,19 @@ def move_train_and_test_cfg(config: Table, migration: Migration) -> None:
 
 
 @rule("runner", since="2.10")
-def make_runner(config: Table, migration: Migration) -> None:
+def make_runner(config: ConfigDict, migration: Migration) -> None:
     """`total_epochs` is the `max_epochs` of a `runner`."""
-    if "total_epochs" in config and migration.knows(config, "runner"):
-        config.put("runner", config.table("runner") or dict(type="EpochBasedRunner"), at="total_epochs")
+    if "total_epochs" in config and migration.is_static(config, "runner"):
+        config.put("runner", config.dict_at("runner") or dict(type="EpochBasedRunner"), at="total_epochs")
         if config["runner"].get("max_iters") is None:
             supersede(migration, config, "total_epochs", "max_epochs", config["runner"])
         config.discard("total_epochs")
 
 
 @rule("yolox-random-size", since="2.19")
-def move_random_size_into_yolox(config: Table, migration: Migration) -> None:
+def move_random_size_into_yolox(config: ConfigDict, migration: Migration) -> None:
     """YOLOX resizes each batch itself, in place of SyncRandomSizeHook."""
-    hooks = [hook for hook in config.tables("custom_hooks") if hook.type == "SyncRandomSizeHook"]
+    hooks = [hook for hook in config.dicts_at("custom_hooks") if hook.type == "SyncRandomSizeHook"]
     if not hooks or config.find("model.type") != "YOLOX" or not isinstance(config["custom_hooks"], list):
         return
     hook, model = hooks[0], config["model"]
@@ -63,19 +63,13 @@ def move_random_size_into_yolox(config: Table, migration: Migration) -> None:
     )
 
 
-@rule("val-workflow", since="2.26")
-def wrap_dataset_for_val_workflow(config: Table, migration: Migration) -> None:
+@rule("val-workflow", since="2.26", until="3.0")
+def wrap_dataset_for_val_workflow(config: ConfigDict, migration: Migration) -> None:
     """With a `val` phase in `workflow`, tools/train.py fails unless the training set is in a wrapper."""
-    workflow, train = config.get("workflow"), config.table("data.train")
+    workflow, train = config.get("workflow"), config.dict_at("data.train")
     has_val_phase = isinstance(workflow, (list, tuple)) and len(workflow) == 2
-    if (
-        has_val_phase
-        and migration.target < (3, 0)
-        and train
-        and "pipeline" in train
-        and "dataset" not in train
-    ):
-        wrapper = Table(type="RepeatDataset", times=1, dataset=train)
+    if has_val_phase and train and "pipeline" in train and "dataset" not in train:
+        wrapper = ConfigDict(type="RepeatDataset", times=1, dataset=train)
         config["data"]["train"] = wrapper
         message = (
             "the training set is now `data.train.dataset`, inside a RepeatDataset that changes nothing\n"

@@ -12,11 +12,11 @@ from typing import Any, Iterator
 
 import torch
 
+from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.runtime.exact import cascade, parts
 from mmmigrate.runtime.exact.selection import NMS_AS_IN_1X
-from mmmigrate.runtime.models import installed_release
 
-_RELEASE = import_module(f"mmmigrate.runtime.exact.v{installed_release()[0]}")
+_RELEASE = import_module(f"mmmigrate.runtime.exact.v{installed_release().major}")
 _OVERRIDES = {**parts.OVERRIDES, **_RELEASE.OVERRIDES}
 # The attributes under which mmdet keeps parts that are not torch modules.
 _HELD = (

@@ -8,10 +8,10 @@ import torch
 from mmcv import ops
 from mmdet.models import dense_heads, losses, roi_heads
 
+from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.runtime.exact.boxes import grown, last_pixel
-from mmmigrate.runtime.models import installed_release
 
-if installed_release() >= (3, 0):
+if installed_release().has_mmengine:
     from mmdet.models.task_modules import assigners as overlaps
     from mmdet.models.task_modules import coders
     from mmdet.structures.bbox import get_box_tensor as as_tensor

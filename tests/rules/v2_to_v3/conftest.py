@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_config
+from mmmigrate.knowledge.releases import Release, Target
 from mmmigrate.rules.run import migrate_tree
-from mmmigrate.source.read import read_text
+from mmmigrate.source.read.config import read_text
 from mmmigrate.source.tree import plain
 
 CLASSES = ("cat", "dog")
@@ -29,7 +30,7 @@ def source(settings):
 class Migrated:
     def __init__(self, settings):
         self.text = settings if isinstance(settings, str) else source(settings)
-        migration = migrate_tree(read_text(self.text, "old.py"), target=(3, 3), source=(2, 28))
+        migration = migrate_tree(read_text(self.text, "old.py"), target=Target(3, 3), source=Release(2, 28))
         self.tree, self.findings = migration.config, migration.findings
         self.settings = plain(self.tree)
 

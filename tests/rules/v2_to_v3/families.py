@@ -1,8 +1,8 @@
 """Upstream's 2.28 configs, made small enough to run on a CPU and pointed at the `pets` dataset."""
 
 from mmmigrate.rules.run import settings_of
-from mmmigrate.source.read import read_config
-from mmmigrate.source.tree import Table, plain, walk
+from mmmigrate.source.read.config import read_config
+from mmmigrate.source.tree import ConfigDict, plain, walk
 
 FAMILIES = {
     "atss": "atss/atss_r50_fpn_1x_coco",
@@ -97,7 +97,7 @@ def _shrink_model(model):
     backbone["init_cfg"] = None
     if backbone.type == "ResNet":
         backbone.update(base_channels=64 // _NARROWER, stem_channels=64 // _NARROWER)
-        first = (model.tables("neck") or model.tables("panoptic_head") or model.tables("bbox_head"))[0]
+        first = (model.dicts_at("neck") or model.dicts_at("panoptic_head") or model.dicts_at("bbox_head"))[0]
         key = "in_channel" if "in_channel" in first else "in_channels"
         width = first[key]
         first[key] = width // _NARROWER if isinstance(width, int) else [each // _NARROWER for each in width]
@@ -122,8 +122,8 @@ def _shrink_model(model):
         model["test_cfg"]["rcnn"]["mask_thr_binary"] = -1
     if model.find("rpn_head.type") == "EmbeddingRPNHead":
         model["rpn_head"]["num_proposals"] = 12
-    (model.table("test_cfg.panoptic") or Table()).update(stuff_area_limit=16)
-    (model.table("roi_head.feat_relay_head") or Table()).update(in_channels=64)
+    (model.dict_at("test_cfg.panoptic") or ConfigDict()).update(stuff_area_limit=16)
+    (model.dict_at("roi_head.feat_relay_head") or ConfigDict()).update(in_channels=64)
     if model.type == "DDOD":
         # Deformable convolutions refuse the smallest feature maps.
         model["bbox_head"]["use_dcn"] = False

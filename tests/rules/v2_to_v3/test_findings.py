@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from mmmigrate.rules.rule import Migration
+from mmmigrate.knowledge.releases import Release, Target
+from mmmigrate.rules.rule import Migration, apply_rules
 from mmmigrate.rules.run import migrate_tree, settings_of
 from mmmigrate.rules.v2_to_v3 import RULES
 from mmmigrate.rules.v2_to_v3.owners import OWNERS
-from mmmigrate.source.read import read_config, read_text
+from mmmigrate.source.read.config import read_config, read_text
 from mmmigrate.source.tree import clone, same, walk
 
 FIXTURES = Path(__file__).parents[3] / "configs_fixtures"
@@ -173,23 +174,23 @@ def test_panoptic_evaluation_gets_a_metric_for_each_file(migrate):
 
 
 def run(tree, original):
-    migration = Migration(tree, original, (2, 28), (3, 3))
+    migration = Migration(tree, original, Release(2, 28), Target(3, 3))
     for rule in RULES:
-        rule.apply(migration)
+        apply_rules([rule], migration)
     return migration
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.parent.name)
 def test_a_second_run_of_the_rules_changes_nothing(path):
     config = read_config(path)
-    once = migrate_tree(config, target=(3, 3), source=(2, 28)).config
+    once = migrate_tree(config, target=Target(3, 3), source=Release(2, 28)).config
     assert same(run(clone(once), config.tree).config, once)
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.parent.name)
 def test_each_new_key_has_an_owner(path):
     config = read_config(path)
-    new = migrate_tree(config, target=(3, 3), source=(2, 28)).config
+    new = migrate_tree(config, target=Target(3, 3), source=Release(2, 28)).config
     assert new.keys() - config.tree.keys() <= {*OWNERS, "custom_imports"}
 
 
@@ -221,6 +222,6 @@ def test_tood_loses_the_hook_that_stops_it_on_3x(detector, hooks, kept, warned):
         f"model = dict(type={detector!r},\ntrain_cfg=dict(initial_epoch=4))\ndata = dict(samples_per_gpu=2)\n"
     )
     text += f"custom_hooks = {[dict(type=name) for name in hooks]}"
-    migration = migrate_tree(read_text(text, "old.py"), target=(3, 3), source=(2, 28))
+    migration = migrate_tree(read_text(text, "old.py"), target=Target(3, 3), source=Release(2, 28))
     assert [hook["type"] for hook in migration.config["custom_hooks"]] == kept
     assert [one.line for one in migration.findings if "initial_assigner" in one.message] == warned

@@ -3,7 +3,7 @@
 import pytest
 
 from mmmigrate.rules.run import settings_of
-from mmmigrate.source.read import read_config
+from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import plain
 from tests.rules.v2_to_v3 import on_v3
 

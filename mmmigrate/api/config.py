@@ -1,0 +1,89 @@
+"""Migrates one config into one file, or configs and folders of them with their `_base_` structure kept."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from typing import Iterable
+
+from mmmigrate.config.folder import JOURNAL, finish_earlier_run, migrate_family, refuse_other_bases
+from mmmigrate.config.gather import common_folder, mirror, read_all
+from mmmigrate.config.options import Options, in_reading_order
+from mmmigrate.config.single import MigratedConfig, migrate_alone
+from mmmigrate.files import refuse_overwriting, write_files
+from mmmigrate.findings import BAD_OPTION, Finding, PathLike, Progress
+from mmmigrate.source.read.config import ConfigReader
+
+
+@dataclass(frozen=True)
+class MigratedProject:
+    configs: tuple[MigratedConfig, ...]
+    """The configs named and all their bases."""
+    findings: tuple[Finding, ...]
+
+
+def migrate_config(
+    path: PathLike,
+    *,
+    output: PathLike | None = None,
+    to: str = "2.28",
+    source: str | None = None,
+    geometry: str = "legacy",
+    skip: Iterable[str] = (),
+    base_dir: PathLike | None = None,
+) -> MigratedConfig:
+    """Migrate a config and its bases into one text, and write that to `output` if one is given.
+
+    Raises `MigrateError`, with nothing written, if the config cannot be migrated.
+    """
+    options = Options.of(to, source, geometry, skip)
+    config = ConfigReader(os.fspath(base_dir) if base_dir else None).read(os.fspath(path))
+    if output:
+        refuse_overwriting(output, config.files)
+    result = migrate_alone(config, os.fspath(output or path), options)
+    if output:
+        write_files({os.fspath(output): result.text.encode()})
+    return replace(result, output=os.fspath(output) if output else None)
+
+
+def migrate_configs(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    output: PathLike | None = None,
+    in_place: bool = False,
+    check: bool = False,
+    to: str = "2.28",
+    source: str | None = None,
+    geometry: str = "legacy",
+    skip: Iterable[str] = (),
+    base_dir: PathLike | None = None,
+    progress: Progress | None = None,
+) -> MigratedProject:
+    """Migrate configs, and folders of them, into the folder `output`, in place, or only in memory.
+
+    `check` makes no new text: `changed` then says whether a config's settings would change.
+    Raises `MigrateError`, with nothing written, if any of them cannot be migrated.
+    """
+    options = Options.of(to, source, geometry, skip)
+    named = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
+    if not named or bool(output) + in_place + check > 1:
+        raise BAD_OPTION.refusal("name at least one config, and at most one of output, in_place and check")
+    journal = os.path.join(common_folder(named), JOURNAL)
+    notes = finish_earlier_run(journal, in_place)
+    stock = os.fspath(base_dir) if base_dir else None
+    chosen = read_all(named, ConfigReader(stock), progress)
+    configs = list(dict.fromkeys(config for child in chosen for config in child.chain))
+    places = mirror(configs, named, os.fspath(output), stock) if output else {c: c.path for c in configs}
+    if output:
+        refuse_overwriting(places.values(), (config.path for config in configs))
+    results = migrate_family(places, options, check, progress)
+    if in_place:
+        refuse_other_bases(results, named)
+    if output or in_place:
+        results = [
+            replace(r, output=places[c]) if output or r.changed else r for r, c in zip(results, configs)
+        ]
+        contents = {result.output: result.text.encode() for result in results if result.output}
+        write_files(contents, journal if in_place and len(contents) > 1 else None)
+    findings = in_reading_order([*notes, *(finding for result in results for finding in result.findings)])
+    return MigratedProject(tuple(results), findings)

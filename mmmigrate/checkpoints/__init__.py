@@ -1,1 +1,0 @@
-"""`weights explain` and `weights convert`. They may build a model, so they stand above `runtime`."""

@@ -1,0 +1,1 @@
+"""How one config, or a `_base_` family, goes through read, rules, write and check."""

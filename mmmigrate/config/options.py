@@ -1,0 +1,75 @@
+"""What the user asks of a migration, and the stages that every output form shares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Collection, Iterable, Mapping, Sequence, cast, get_args
+
+from mmmigrate.findings import BAD_OPTION, Finding, Place
+from mmmigrate.knowledge.releases import V3, Release, Target
+from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
+from mmmigrate.options import source_release, target_release
+from mmmigrate.rules.rule import Geometry, Migration
+from mmmigrate.rules.run import migrate_tree, require_rules, settings_of
+from mmmigrate.rules.v2_to_v3.owners import OWNERS
+from mmmigrate.source.read.config import Config
+from mmmigrate.source.text import NOT_A_CONFIG
+from mmmigrate.source.tree import same
+from mmmigrate.weights.facts import checkpoint_facts
+
+
+@dataclass(frozen=True)
+class Options:
+    target: Target
+    source: Release | None = None
+    geometry: Geometry = "legacy"
+    skip: Collection[str] = ()
+
+    @classmethod
+    def of(cls, to: str, source: str | None, geometry: str, skip: Iterable[str]) -> Options:
+        target = target_release(to)
+        if target.has_mmengine and target != V3:
+            raise BAD_OPTION.refusal(f"cannot migrate to {to}: the targets are 2.0 to 2.28, and 3.3")
+        named = source_release(source)
+        if named and named > target:
+            raise BAD_OPTION.refusal(f"cannot migrate from {source} back to {to}")
+        if geometry not in get_args(Geometry):
+            raise BAD_OPTION.refusal(f"the geometry is exact, legacy or modern, not {geometry!r}")
+        skip = [skip] if isinstance(skip, str) else list(skip)
+        require_rules(skip)
+        return cls(target, named, cast(Geometry, geometry), frozenset(skip))
+
+    @property
+    def owners(self) -> Mapping[str, Sequence[str]]:
+        """For a top-level key, those that a `_base_` fragment must have had to keep it."""
+        if self.target.has_mmengine:
+            return OWNERS
+        return {"train_cfg": ("model",), "test_cfg": ("model",)} if self.target.has_cfgs_in_model else {}
+
+    def reached(self, config: Config, migration: Migration) -> Release:
+        """The release that the result is written for. Nothing is migrated backwards."""
+        return V3 if migration.source.has_mmengine else max(self.target, config.marked or self.target)
+
+    def migrate(self, config: Config) -> Migration:
+        return migrate_tree(config, self.target, self.source, self.geometry, self.skip, checkpoint_facts)
+
+
+def require_config(config: Config) -> None:
+    if SETTINGS.isdisjoint(config.tree):
+        message = "this is not an MMDetection config: it sets none of model, data, optimizer and their kin"
+        raise NOT_A_CONFIG.refusal(message, Place(config.path, 1))
+
+
+def setting_names(migration: Migration) -> frozenset[str]:
+    """The names that the migration answers for. A 2.x config may use those of 3.x for its own ends."""
+    return SETTINGS if migration.source.has_mmengine else V2_SETTINGS | migration.config.keys()
+
+
+def is_unchanged(migration: Migration) -> bool:
+    return same(migration.config, settings_of(migration.original, setting_names(migration)))
+
+
+def in_reading_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(
+        sorted(dict.fromkeys(findings), key=lambda one: (one.file is None, one.file or "", one.line or 0))
+    )

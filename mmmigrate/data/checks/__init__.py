@@ -1,0 +1,1 @@
+"""Whether the datasets, their classes, the model and the evaluators agree."""

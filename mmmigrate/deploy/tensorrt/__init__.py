@@ -1,0 +1,1 @@
+"""Reads a TensorRT calibration cache, and renames its tensors for a model."""

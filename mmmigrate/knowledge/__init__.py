@@ -1,0 +1,1 @@
+"""Facts about mmdet, each stated once. Nothing here imports the rest of mmmigrate."""

@@ -1,1 +1,0 @@
-"""The `config` command: read, run the rules, write and check."""

@@ -1,0 +1,1 @@
+"""How a checkpoint that does not fit is converted while mmdet loads it."""

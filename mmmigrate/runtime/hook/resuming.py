@@ -1,0 +1,132 @@
+"""Resuming from a checkpoint that the hook converted: its mark, its optimizer and its schedule."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from mmmigrate.findings import Code
+from mmmigrate.runtime.adapters import adapter, installed_release
+from mmmigrate.runtime.hook.loading import CheckpointError, log_finding
+from mmmigrate.runtime.hook.reads import origin
+from mmmigrate.weights.match import LoadPlan, Move
+from mmmigrate.weights.releases import mark, saved_config
+from mmmigrate.weights.rows import Rows
+from mmmigrate.weights.state import find_state, meta_of
+from mmmigrate.weights.tensors import moved
+
+CANNOT_RESUME = Code("cannot-resume", "A checkpoint's training state does not fit the running model.")
+RESUMED = Code("resumed", "The hook converted a checkpoint's training state in order to resume.")
+
+_START_ANEW = "give the file as load_from, which takes only its weights"
+
+
+def resume(stock: Any, runner: Any, *arguments: Any, **keywords: Any) -> None:
+    """Stands in for `resume`, which takes the training state from what `load_checkpoint` returns."""
+    load_checkpoint = runner.load_checkpoint
+    with_optimizer = keywords.get("resume_optimizer", arguments[1] if len(arguments) > 1 else True)
+
+    def load_and_convert(*arguments: Any, **keywords: Any) -> Any:
+        return _resumable(runner, load_checkpoint(*arguments, **keywords), with_optimizer)
+
+    runner.load_checkpoint = load_and_convert
+    try:
+        stock(runner, *arguments, **keywords)
+    finally:
+        del runner.load_checkpoint
+
+
+def _resumable(runner: Any, checkpoint: Any, with_optimizer: bool) -> Any:
+    plan, release = origin(find_state(checkpoint)[1]).plan, installed_release()
+    is_foreign = release.has_mmengine and "message_hub" not in checkpoint
+    if plan is None:
+        return checkpoint
+    if not {"epoch", "iter"} <= meta_of(checkpoint).keys():
+        message = "the checkpoint does not say at which epoch and iteration it was saved"
+        raise CheckpointError(CANNOT_RESUME.error(message, plan.source.name, _START_ANEW))
+    meta = dict(checkpoint["meta"])
+    if "config" in meta:
+        meta["config"] = saved_config(meta)  # The runner parses it.
+    checkpoint, done = {**checkpoint, "meta": meta}, []
+    if plan.changes_nothing and not is_foreign:
+        return checkpoint
+    # 2.x copies this meta, with its old mmdet_version, into every checkpoint that it saves from now on.
+    meta.update(mark(release))
+    if release.has_mmengine:
+        runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
+        checkpoint.setdefault("message_hub", {"log_scalars": {}, "runtime_info": {}, "resumed_keys": {}})
+        checkpoint.pop("param_schedulers", None)
+        _replay_schedule(runner, meta["epoch"], meta["iter"])
+        done.append(f"the schedule is advanced to iteration {meta['iter']}")
+    if with_optimizer and "optimizer" in checkpoint:
+        model = runner.model.module if adapter().is_wrapper(runner.model) else runner.model
+        optimizer = runner.optim_wrapper if release.has_mmengine else runner.optimizer
+        checkpoint["optimizer"] = _optimizer_state(plan, checkpoint["optimizer"], model, optimizer)
+        done.append("the optimizer's state is converted, and its settings are the config's")
+    if done:
+        log_finding(RESUMED.note("; ".join(done)), runner.logger)
+    return checkpoint
+
+
+def _optimizer_state(plan: LoadPlan, saved: Any, model: Any, optimizer: Any) -> dict[str, Any]:
+    """The running optimizer's state dict, with what was saved for each parameter moved like the parameter.
+
+    An optimizer knows its parameters only by position, and they stand in the order of the state dict.
+    """
+
+    def refusal(cause: str) -> CheckpointError:
+        message = f"the optimizer's state cannot be converted: {cause}"
+        return CheckpointError(CANNOT_RESUME.error(message, plan.source.name, _START_ANEW))
+
+    if isinstance(optimizer, dict) or not isinstance(saved, dict) or "param_groups" not in saved:
+        raise refusal("it is not that of a single optimizer")
+    tensors = model.state_dict(keep_vars=True)
+    parameters = set(map(id, model.parameters()))
+    keys = {move.source: key for key, move in plan.moves.items() if id(tensors.get(key)) in parameters}
+    listed = [keys[source] for source in plan.source.shapes if source in keys]
+    distinct = list({id(tensors[key]): key for key in listed}.values())
+    trained = [key for key in distinct if tensors[key].requires_grad]
+    indices = [index for group in saved["param_groups"] for index in group["params"]]
+    order = next((order for order in (distinct, trained, listed) if len(order) == len(indices)), None)
+    if order is None or plan.misfits:
+        raise refusal(f"it is for {len(indices)} parameters, and {len(distinct)} were loaded")
+    states = {}
+    for key, index in zip(order, indices):
+        move, state = plan.moves[key], dict(saved["state"].get(index, {}))
+        for name, value in state.items():
+            if getattr(value, "shape", ()):
+                if tuple(value.shape) != plan.source.shapes[move.source]:
+                    raise refusal(f"its {name} for {move.source} has another shape than that tensor")
+                state[name] = moved(_for_optimizer(move), value)
+        if state:
+            states[id(tensors[key])] = state
+    running = optimizer.state_dict()
+    groups = zip(running["param_groups"], optimizer.param_groups)
+    places = [pair for packed, live in groups for pair in zip(packed["params"], live["params"])]
+    return {**running, "state": {index: states[id(p)] for index, p in places if id(p) in states}}
+
+
+def _for_optimizer(move: Move) -> Move:
+    """Rows that are restored have no history."""
+    added = len(move.rows.append) if move.rows else 0
+    return move._replace(rows=Rows(append=(0.0,) * added)) if added else move
+
+
+def _replay_schedule(runner: Any, epochs: int, iterations: int) -> None:
+    """mmengine's schedulers count their own steps and build on the last rate; those of 2.x kept no state."""
+    if runner.param_schedulers is None:
+        return
+    built = runner.param_schedulers = runner.build_param_scheduler(runner.param_schedulers)
+    schedulers = [one for group in built.values() for one in group] if isinstance(built, dict) else built
+    stepped = [one for one in schedulers if not getattr(one, "need_val_args", False)]
+    by_iteration = [one for one in stepped if not one.by_epoch]
+    by_epoch = [one for one in stepped if one.by_epoch and hasattr(runner.train_loop, "run_epoch")]
+    rounds = max(epochs, 1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They warn of steps with no step of the optimizer between.
+        for epoch in range(rounds):
+            for _ in range(iterations * epoch // rounds, iterations * (epoch + 1) // rounds):
+                for scheduler in by_iteration:
+                    scheduler.step()
+            for scheduler in by_epoch if epochs else ():
+                scheduler.step()

@@ -1,0 +1,1 @@
+"""From a config's text to a tree of plain data, without running it."""

@@ -1,0 +1,1 @@
+"""From a changed tree back to text, with the smallest edit."""

@@ -1,0 +1,1 @@
+from tests.runtime.conftest import project, shapes_data  # noqa: F401
