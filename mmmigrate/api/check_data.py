@@ -7,9 +7,7 @@ import gc
 import os
 from typing import Any, Iterator, Mapping
 
-from mmmigrate.data.checks import (
-    heads,
-)
+from mmmigrate.data.checks import heads
 from mmmigrate.data.checks.readings import DatasetReader
 from mmmigrate.data.checks.run import judge, summarise
 from mmmigrate.data.faults import Illustrated, merge

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 from dataclasses import asdict
 
-from mmmigrate.api.doctor import Diagnosis, diagnose_environment
+from mmmigrate.api.doctor import diagnose_environment
 from mmmigrate.cli.outcome import Outcome
+from mmmigrate.doctor.diagnosis import Diagnosis
 
 _OPERATORS = {"cpu": "run on the CPU", "cuda": "run on the GPU", None: "not seen to run"}
 

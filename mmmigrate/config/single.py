@@ -6,13 +6,7 @@ import os
 from dataclasses import dataclass
 
 from mmmigrate.config.faults import findings_of
-from mmmigrate.config.options import (
-    Options,
-    in_reading_order,
-    is_unchanged,
-    require_config,
-    setting_names,
-)
+from mmmigrate.config.options import Options, in_reading_order, is_unchanged, require_config, setting_names
 from mmmigrate.findings import Finding
 from mmmigrate.source.marker import with_marker
 from mmmigrate.source.read.config import Config

@@ -210,10 +210,7 @@ class _Walk:
             img_prefix=rooted(prefix) or "",
             seg_prefix=rooted(seg_prefix),
             seg_suffix=_text(cfg.get("seg_suffix", cfg.get("seg_map_suffix")), ".png"),
-            subdirs=(
-                _text(cfg.get("img_subdir"), "JPEGImages"),
-                _text(cfg.get("ann_subdir"), "Annotations"),
-            ),
+            subdirs=(_text(cfg.get("img_subdir"), "JPEGImages"), _text(cfg.get("ann_subdir"), "Annotations")),
             test_mode=test_mode,
             drops_empty=bool(filters.get("filter_empty_gt")) and not test_mode,
             min_size=None if test_mode or not filters else number(filters.get("min_size")) or 0,

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from mmmigrate.source.tree import ConfigDict
 
-TWO_STAGE_ROI_PARTS = (
-    "shared_head",
-    "bbox_roi_extractor",
-    "bbox_head",
-    "mask_roi_extractor",
-    "mask_head",
-)
+TWO_STAGE_ROI_PARTS = ("shared_head", "bbox_roi_extractor", "bbox_head", "mask_roi_extractor", "mask_head")
 
 
 def head_settings(config: ConfigDict, name: str, path: str = "") -> list[ConfigDict]:

@@ -33,11 +33,7 @@ def failure(
     """`key` is the dotted path of the setting that was in use, and `path` the config's file."""
     chain = _chain(error)
     frames = [frame for one in chain for frame, _ in traceback.walk_tb(one.__traceback__)]
-    cause = chain[-1] if str(chain[-1]) or not str(error) else error
-    text = str(cause.args[0] if isinstance(cause, KeyError) and cause.args else cause).strip()
-    if not text:  # A bare assert says nothing, but its source does.
-        text = traceback.extract_tb(chain[-1].__traceback__)[-1].line or ""
-    text = " ".join(text.split()).split(". Please check whether")[0][:500]
+    cause, text = _root_cause(chain)
     settings = [setting for holder in tree.dicts_at(key) for setting in walk(holder)]
     guesses = (_culprit(frame, settings, tree, model) for frame in reversed(frames))
     setting = next((guess for guess in guesses if guess is not None), None)
@@ -48,6 +44,14 @@ def failure(
     name = setting.get("of" if setting.type == EXACT_TYPE else "type") if setting is not None else None
     message = f"cannot {doing}" + (f": {name} fails" if isinstance(name, str) else "")
     return FAILS_IN_MMDET.error(f"{message}\n{type(cause).__name__}: {text}", at or path, fix)
+
+
+def _root_cause(chain: list[BaseException]) -> tuple[BaseException, str]:
+    cause = chain[-1] if str(chain[-1]) or not str(chain[0]) else chain[0]
+    text = str(cause.args[0] if isinstance(cause, KeyError) and cause.args else cause).strip()
+    if not text:  # A bare assert says nothing, but its source does.
+        text = traceback.extract_tb(chain[-1].__traceback__)[-1].line or ""
+    return cause, " ".join(text.split()).split(". Please check whether")[0][:500]
 
 
 def _chain(error: BaseException) -> list[BaseException]:

@@ -52,6 +52,12 @@ def _background_moves(source: StateInfo, target: StateInfo) -> tuple[dict[str, R
         return {}, []
     if release is None and target.legacy_anchors and has_key(OLD_SSD, source.shapes):
         release = Release(1, 0)
+    return _moves_between(source, target, release, wanted)
+
+
+def _moves_between(
+    source: StateInfo, target: StateInfo, release: Release | None, wanted: Release
+) -> tuple[dict[str, Rows], list[Finding]]:
     layers = {
         key: found for key in source.shapes if "_head." in key for found in [_LAYER.search(key)] if found
     }

@@ -193,7 +193,10 @@ def _best_prefixes(plan: LoadPlan, entries: list[_Entry], slots: dict[str, str])
     outcomes = {
         frozenset((key, move.source) for key, move in trials[prefix].items()): prefix for prefix in best[::-1]
     }
-    best = sorted(outcomes.values())
+    return _break_tie(plan, sorted(outcomes.values()), most)
+
+
+def _break_tie(plan: LoadPlan, best: list[Prefix], most: int) -> list[Prefix]:
     if len(best) == 2 and best[0].strip == best[1].strip and {prefix.add[:8] for prefix in best} == _TWINS:
         return best
     own = [prefix for prefix in best if not prefix.is_copy]

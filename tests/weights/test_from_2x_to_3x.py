@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from mmmigrate.knowledge.releases import Release
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.runtime.models import build_model, describe_model
 from mmmigrate.weights.match import match, upgraded
@@ -62,6 +63,6 @@ def test_every_tensor_finds_its_place(built_by_2x, name):
     plan = match(source, target)
     assert [*plan.missing, *plan.unexpected, *plan.misfits, *plan.findings] == []
     assert not plan.changes_nothing and not any(move.rows for move in plan.moves.values())
-    assert upgraded(source, (3, 3)).shapes.keys() == target.shapes.keys()
+    assert upgraded(source, Release(3, 3)).shapes.keys() == target.shapes.keys()
     for key, move in plan.moves.items():
         assert all(f".{role}." in key for old, role in roles.items() if move.source.startswith(old))

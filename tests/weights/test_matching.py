@@ -36,7 +36,7 @@ def codes(plan):
 
 def row_changes(table, meta, **target):
     source = StateInfo(table, meta=meta)
-    plan = match(source, StateInfo(upgraded(source, Release(2, 28)).shapes, release=(2, 28), **target))
+    plan = match(source, StateInfo(upgraded(source, Release(2, 28)).shapes, release=Release(2, 28), **target))
     return {move.source: move.rows for move in plan.moves.values() if move.rows}, codes(plan)
 
 
@@ -120,7 +120,7 @@ def test_the_background_of_a_two_stage_detector_moves(meta):
 
 @pytest.mark.parametrize(("version", "moves"), [("1.0", True), ("2.4.0", True), ("2.5.0", False)])
 def test_a_softmax_rpn_is_converted_until_2_5(version, moves):
-    table = upgraded(StateInfo(shapes("faster_rcnn_softmax_rpn")), (2, 0)).shapes
+    table = upgraded(StateInfo(shapes("faster_rcnn_softmax_rpn")), Release(2, 0)).shapes
     table = {**table, **under("rpn_head.", part("rpn_head.", shapes("faster_rcnn_softmax_rpn")))}
     if version == "1.0":
         table = shapes("faster_rcnn_softmax_rpn")
@@ -152,7 +152,7 @@ def test_keys_that_only_look_like_1x_are_left_alone():
     head = under("bbox_head.", part("bbox_head.", shapes("cascade_rcnn")))
     custom = {**under("backbone.", BACKBONE), **head}
     for table in (head, custom):
-        assert match(StateInfo(table), StateInfo(table, release=(2, 28))).changes_nothing
+        assert match(StateInfo(table), StateInfo(table, release=Release(2, 28))).changes_nothing
     assert row_changes(custom, dict(mmdet_version="2.20.0")) == ({}, ["unknown-release"])
     assert codes(match(StateInfo(custom, meta=dict(mmdet_version="2.20.0")), StateInfo(custom))) == []
     assert row_changes(custom, {})[0]
@@ -266,7 +266,7 @@ def test_the_hooks_source_passes_over_heads_of_2x(monkeypatch):
     monkeypatch.setattr(hook_options, "_from_code", hook_options.Options(source="1.0"))
     head = {"roi_head.bbox_head.fc_cls.weight": (4, 8), "roi_head.bbox_head.fc_reg.weight": (12, 8)}
     state = {key: SimpleNamespace(shape=shape) for key, shape in head.items()}
-    assert loading.make_plan(Read(), state, StateInfo(head, release=(2, 28))).changes_nothing
+    assert loading.make_plan(Read(), state, StateInfo(head, release=Release(2, 28))).changes_nothing
 
 
 def test_torchs_format_is_not_written_under_the_name_of_safetensors(tmp_path):

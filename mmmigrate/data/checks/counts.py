@@ -45,33 +45,30 @@ def check_heads(readings: list[Reading], model: heads.Model) -> Log:
         for fault in one.config_log.faults
     ):
         return log
-    if isinstance(first.names, str) or not first.names:
-        stock = dataset.kind.lvis_classes if dataset.kind and model.has_check_hook else 0
-        count, source = stock or len(contents.labels if contents and dataset.kind else ()), "the dataset"
-    else:
-        is_given = classes.intended(dataset) is not None
-        count, source = (
-            len(first.names),
-            "`classes`" if is_given else f"{dataset.type}, which is given no names,",
-        )
+    count, source = _class_count(first, model)
     if not count or not model.mismatches(count):
         return log
-    effect = (
-        "The outputs that have no class are never trained."
-        if count < model.most
-        else "Some classes have no output."
-    )
+    effect = "The outputs that have no class are never trained."
+    effect = effect if count < model.most else "Some classes have no output."
     is_fatal = model.has_check_hook
     if contents and dataset.trains and max(contents.boxes, default=-1) >= (model.classes or 0):
         effect = "Label `num_classes` is the background; at a higher one, most losses raise a RuntimeError."
         is_fatal = True
     elif count < model.most and any(_names_each_output(one.dataset) for one in readings):
-        effect, is_fatal = (
-            stops(EVALUATE, "IndexError: index out of range, at a label that has no class"),
-            True,
-        )
+        effect = stops(EVALUATE, "IndexError: index out of range, at a label that has no class")
+        is_fatal = True
     log.add(heads.mismatch(model, count, source, error_if(is_fatal), effect))
     return log
+
+
+def _class_count(reading: Reading, model: heads.Model) -> tuple[int, str]:
+    """How many classes the heads should have, and what says so."""
+    dataset, contents = reading.dataset, reading.contents
+    if isinstance(reading.names, str) or not reading.names:
+        stock = dataset.kind.lvis_classes if dataset.kind and model.has_check_hook else 0
+        return stock or len(contents.labels if contents and dataset.kind else ()), "the dataset"
+    is_given = classes.intended(dataset) is not None
+    return len(reading.names), "`classes`" if is_given else f"{dataset.type}, which is given no names,"
 
 
 def _names_each_output(dataset: Dataset) -> bool:

@@ -5,16 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Iterator
 
-from mmmigrate.data.checks import (
-    arguments,
-    classes,
-    counts,
-    evaluators,
-    labels,
-    lengths,
-    meta_keys,
-    wrappers,
-)
+from mmmigrate.data.checks import arguments, classes, counts, evaluators, labels, lengths, meta_keys, wrappers
 from mmmigrate.data.checks.heads import Model
 from mmmigrate.data.checks.image_files import check_overlap
 from mmmigrate.data.checks.readings import DatasetReader, Reading

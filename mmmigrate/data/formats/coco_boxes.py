@@ -9,7 +9,15 @@ from typing import Any
 from mmmigrate.data.faults import BUILD, EVALUATE, LOAD, Corners, Fault, Image, brief
 from mmmigrate.data.formats import boxes
 from mmmigrate.data.formats.coco_file import MISSING, Annotation, mask_of
-from mmmigrate.data.formats.contents import Contents, Request, bad_value, is_size, missing_key, report_size
+from mmmigrate.data.formats.contents import (
+    BAD_VALUE,
+    Contents,
+    Request,
+    bad_value,
+    is_size,
+    missing_key,
+    report_size,
+)
 from mmmigrate.findings import Code
 
 AREA_ZERO = Code("area-zero", "An annotation's `area` is 0 or less, so its box is dropped.")
@@ -89,12 +97,7 @@ class Boxes:
         is_parsed = dataset.major == 3 or (image.kept and not dataset.test_mode)
         if is_wanted and dataset.metrics:
             self._check_scored(one, image, is_parsed)
-        if (
-            is_parsed
-            and dataset.type == "CityscapesDataset"
-            and dataset.major == 2
-            and one.iscrowd is MISSING
-        ):
+        if is_parsed and (dataset.type, dataset.major) == ("CityscapesDataset", 2) and one.iscrowd is MISSING:
             log.add(missing_key("annotation", "iscrowd", BUILD), image, label(one))
         try:
             passes = self._passes(one, image)
@@ -109,14 +112,15 @@ class Boxes:
             image.ignored = box
             if isinstance(one.iscrowd, str):
                 effect = "Any text counts as true, so mmdet takes them for crowds and does not train on them."
-                fault = bad_value(
-                    "annotation", "whose `iscrowd` is text", "", "", "write 0 or 1 without quotes"
-                )
-                log.add(
-                    fault._replace(severity="warning", effect=effect), image, label(one), one.iscrowd, box
-                )
+                what, fix = "whose `iscrowd` is text", "write 0 or 1 without quotes"
+                fault = Fault(BAD_VALUE, "warning", what, effect, fix, "annotation")
+                log.add(fault, image, label(one), one.iscrowd, box)
             return False
-        flaw = boxes.flaw(box, image)
+        self._report_flaw(one, image, box, passes)
+        return passes
+
+    def _report_flaw(self, one: Annotation, image: Image, box: Corners, passes: bool) -> None:
+        dataset, flaw = self.request.dataset, boxes.flaw(box, image)
         if flaw is None and not passes:
             flaw = _NO_AREA if is_size(one.area) and one.area <= 0 else boxes.EMPTY
         if flaw is _NO_AREA and not dataset.trains:
@@ -126,8 +130,7 @@ class Boxes:
             effect = boxes.UNMATCHED if not dataset.trains else kept if passes else _DROPPED
             flaw = (_NO_AREA if flaw is boxes.STICKS_OUT else flaw)._replace(effect=effect)
         if flaw and (flaw.code is not boxes.BOX_EMPTY or not passes):
-            log.add(flaw, image, label(one), one.bbox, box)
-        return passes
+            self.request.log.add(flaw, image, label(one), one.bbox, box)
 
     def _report_malformed(self, one: Annotation, image: Image, box: Corners | None, error: Exception) -> None:
         when, log = BUILD if self.request.dataset.major == 3 else LOAD, self.request.log

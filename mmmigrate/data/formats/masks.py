@@ -49,14 +49,15 @@ def check_masks(boxes: Boxes) -> None:
         if fault:
             log.add(fault, image, label(one), mask, corners(one.bbox))
     if is_loaded and dataset.major == 2 and dataset.loading.bitmaps:
-        for image in boxes.images.values():
-            if image.box and float in (type(image.width), type(image.height)):
-                what, error = (
-                    "whose size has a decimal point",
-                    "TypeError: 'float' object cannot be ... an integer",
-                )
-                fault = bad_value("image", what, LOAD, error, "write `width` and `height` as integers")
-                log.add(fault, image, value=(image.width, image.height))
+        _check_sizes(boxes)
+
+
+def _check_sizes(boxes: Boxes) -> None:
+    what, error = "whose size has a decimal point", "TypeError: 'float' object cannot be ... an integer"
+    fault = bad_value("image", what, LOAD, error, "write `width` and `height` as integers")
+    for image in boxes.images.values():
+        if image.box and float in (type(image.width), type(image.height)):
+            boxes.request.log.add(fault, image, value=(image.width, image.height))
 
 
 def _unusual(boxes: Boxes) -> Iterator[Annotation]:

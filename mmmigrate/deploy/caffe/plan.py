@@ -55,15 +55,7 @@ def plan_export(info: StateInfo, prototxt: PathLike, table: PathLike | None, eps
     blobs = {blob for slot in plan.slots for blob, _ in slot.needs.values()}
     listed = read_table(table, info.shapes, blobs) if table is not None else {}
     given = {blob: key for key, places in listed.items() for blob in places}
-    modules = {module.name: module for module in modules_of(info)}
-    known = {}
-    for slot in plan.slots:
-        if keys := [given[blob] for blob, _ in slot.needs.values() if blob in given]:
-            known[slot] = Pair(modules.get(keys[0].rpartition(".")[0], Module(keys[0], -1)), BY_TABLE)
-    withheld = {key.rpartition(".")[0] for key in listed}
-    pairs = pair(
-        plan.slots, list(modules.values()), known, [modules[name] for name in withheld & modules.keys()]
-    )
+    known, pairs = _pair(plan, listed, given)
     faults = []
     for slot in plan.slots:
         if slot not in pairs:
@@ -78,6 +70,19 @@ def plan_export(info: StateInfo, prototxt: PathLike, table: PathLike | None, eps
     if not errors:
         plan.findings += [*_unused(plan, listed), *_norms(plan, eps), *_by_order(plan)]
     return plan
+
+
+def _pair(
+    plan: CaffePlan, listed: Mapping[str, object], given: Mapping[Blob, str]
+) -> tuple[dict[Slot, Pair], ...]:
+    """The pairs that the table fixes, and those together with the derived ones."""
+    modules = {module.name: module for module in modules_of(plan.info)}
+    known = {}
+    for slot in plan.slots:
+        if keys := [given[blob] for blob, _ in slot.needs.values() if blob in given]:
+            known[slot] = Pair(modules.get(keys[0].rpartition(".")[0], Module(keys[0], -1)), BY_TABLE)
+    withheld = [modules[name] for name in {key.rpartition(".")[0] for key in listed} & modules.keys()]
+    return known, pair(plan.slots, list(modules.values()), known, withheld)
 
 
 def _fill(plan: CaffePlan, slot: Slot, module: Module) -> list[Finding]:

@@ -38,6 +38,10 @@ def make_loops(config: ConfigDict, migration: Migration) -> None:
     if scaling and scaling.get("enable") and scaling.get("base_batch_size") is None:
         # 2.x did nothing then, and 3.x stops.
         scaling["enable"] = False
+    _check_complete(config, migration)
+
+
+def _check_complete(config: ConfigDict, migration: Migration) -> None:
     missing = [key for key in _TRAINING if key not in config]
     if 0 < len(missing) < len(_TRAINING) and "model" in config and "test_dataloader" in config:
         present = [key for key in (*_TRAINING, "param_scheduler") if key in config]

@@ -31,12 +31,7 @@ class CheckpointError(MigrateError, RuntimeError):
 
 
 def load(
-    stock: Callable[..., Any],
-    module: Any,
-    given: Any,
-    strict: bool,
-    logger: Any,
-    prefix: str = "",
+    stock: Callable[..., Any], module: Any, given: Any, strict: bool, logger: Any, prefix: str = ""
 ) -> Any:
     """Stands in for `load_state_dict`. With `prefix`, the module is that part of the checkpoint's model."""
     container, state = find_state(given)
@@ -78,19 +73,12 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     source = StateInfo(shapes_of(state), read.name, read.meta)
     # The options also meet the checkpoints that this very training saves, which need neither.
     named = source_release(options.source)
-    if (
-        named
-        and release_of(source).release is None
-        and (named >= BACKGROUND_LAST or not has_heads_of_2x(source))
-    ):
+    is_open = release_of(source).release is None
+    if named and is_open and (named >= BACKGROUND_LAST or not has_heads_of_2x(source)):
         source = replace(source, release=named)
     plan = match(source, target, () if source.shapes == target.shapes else options.rename)
-    if prefix and all(plan.prefix):
-        message = f"the prefix `{prefix}` is not in this checkpoint, which has {modules(state)}"
-        raise CheckpointError(NOTHING_FITS.error(message, read.name, "correct `prefix` in init_cfg"))
-    if prefix and plan.moves:
-        plan.ignored.update((key, f"outside `{prefix}`") for key in plan.unexpected if prefix not in key)
-        plan.unexpected = [key for key in plan.unexpected if prefix in key]
+    if prefix:
+        _keep_to_prefix(plan, prefix)
     for finding in findings(plan):
         if finding.severity == "error" and not (options.allow_unfit and finding.code == NOTHING_FITS.name):
             raise CheckpointError(finding)
@@ -98,6 +86,15 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
         raise CheckpointError(incomplete(plan))
     read.plan = plan
     return plan
+
+
+def _keep_to_prefix(plan: LoadPlan, prefix: str) -> None:
+    if all(plan.prefix):
+        message = f"the prefix `{prefix}` is not in this checkpoint, which has {modules(plan.source.shapes)}"
+        raise CheckpointError(NOTHING_FITS.error(message, plan.source.name, "correct `prefix` in init_cfg"))
+    if plan.moves:
+        plan.ignored.update((key, f"outside `{prefix}`") for key in plan.unexpected if prefix not in key)
+        plan.unexpected = [key for key in plan.unexpected if prefix in key]
 
 
 def log(read: Read, plan: LoadPlan, logger: Any) -> None:

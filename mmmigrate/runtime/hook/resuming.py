@@ -81,15 +81,11 @@ def _optimizer_state(plan: LoadPlan, saved: Any, model: Any, optimizer: Any) -> 
     if isinstance(optimizer, dict) or not isinstance(saved, dict) or "param_groups" not in saved:
         raise refusal("it is not that of a single optimizer")
     tensors = model.state_dict(keep_vars=True)
-    parameters = set(map(id, model.parameters()))
-    keys = {move.source: key for key, move in plan.moves.items() if id(tensors.get(key)) in parameters}
-    listed = [keys[source] for source in plan.source.shapes if source in keys]
-    distinct = list({id(tensors[key]): key for key in listed}.values())
-    trained = [key for key in distinct if tensors[key].requires_grad]
+    orders = _parameter_orders(plan, model, tensors)
     indices = [index for group in saved["param_groups"] for index in group["params"]]
-    order = next((order for order in (distinct, trained, listed) if len(order) == len(indices)), None)
+    order = next((order for order in orders if len(order) == len(indices)), None)
     if order is None or plan.misfits:
-        raise refusal(f"it is for {len(indices)} parameters, and {len(distinct)} were loaded")
+        raise refusal(f"it is for {len(indices)} parameters, and {len(orders[0])} were loaded")
     states = {}
     for key, index in zip(order, indices):
         move, state = plan.moves[key], dict(saved["state"].get(index, {}))
@@ -104,6 +100,16 @@ def _optimizer_state(plan: LoadPlan, saved: Any, model: Any, optimizer: Any) -> 
     groups = zip(running["param_groups"], optimizer.param_groups)
     places = [pair for packed, live in groups for pair in zip(packed["params"], live["params"])]
     return {**running, "state": {index: states[id(p)] for index, p in places if id(p) in states}}
+
+
+def _parameter_orders(plan: LoadPlan, model: Any, tensors: dict[str, Any]) -> tuple[list[str], ...]:
+    """What the old optimizer may have held: each parameter once, the trained ones, or with repeats."""
+    parameters = set(map(id, model.parameters()))
+    keys = {move.source: key for key, move in plan.moves.items() if id(tensors.get(key)) in parameters}
+    listed = [keys[source] for source in plan.source.shapes if source in keys]
+    distinct = list({id(tensors[key]): key for key in listed}.values())
+    trained = [key for key in distinct if tensors[key].requires_grad]
+    return distinct, trained, listed
 
 
 def _for_optimizer(move: Move) -> Move:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass, field
-from typing import Iterator, Union
+from typing import Callable, Iterator, Union
 
 from mmmigrate.source.text import Source, indent_of
 from mmmigrate.source.write.layout import Gap, Item, Layout
@@ -220,54 +220,56 @@ def _filled(words: list[str], indent: str, width: int) -> list[str]:
 
 
 def _as_laid_out(group: Group, layout: Layout, style: Style, line: str, tail: int) -> str:
-    old, outer = Text.of(layout.source, layout.node), indent_of(line)
-    first = layout.items[0].before if layout.items else layout.last_gap
-    indents = [item.before.indent for item in layout.items if item.before.indent is not None]
-    is_aligned = first.indent is None and bool(indents) and len(indents[0]) > old.column
-    columns = len(line) - len(outer) - old.column + len(old.indent) if is_aligned else 0
-
-    def shift(text: str) -> str:
-        return _shifted(text, old.indent, outer, columns)
-
-    def whole_lines(gap: Gap) -> list[str]:
-        return [shift(text) if text.strip() else text for text in gap.lines]
-
-    usual = shift(indents[0]) if indents else outer + style.unit
-    is_row = len(indents) * 2 < len(layout.items) and not group.opening.startswith(("dict", "{"))
+    indents = _Indents(layout, style, line)
+    first = indents.first
     text, rest_of_line, previous = group.opening, first.rest_of_line if first.indent is not None else "", None
     for entry in group.entries:
-        item = entry.item
+        item, is_first, is_last = entry.item, entry is group.entries[0], entry is group.entries[-1]
         gap = item.before if item else Gap()
-        is_first = entry is group.entries[0]
-        is_in_place = bool(item and not is_first and previous and previous.after is item.before)
-        starts_line = (
-            first.indent is not None if is_first else gap.indent is not None or not (is_in_place or is_row)
-        )
-        above = [*whole_lines(gap), *(usual + comment for comment in entry.above)]
+        above = [*indents.whole_lines(gap), *(indents.usual + comment for comment in entry.above)]
+        starts_line = first.indent is not None if is_first else _starts_line(item, previous, group, layout)
         if starts_line or above or "#" in rest_of_line:
-            indent = usual if gap.indent is None else shift(gap.indent)
-            text += "\n".join([rest_of_line, *above, indent])
+            text += "\n".join([rest_of_line, *above, indents.after(gap, indents.usual)])
         else:
             text += first.rest_of_line if is_first else _space_before(entry, layout)
-        is_last = entry is group.entries[-1]
         room = tail + 1 if is_last and layout.last_gap.indent is None else 1
         text += entry.prefix
-        text += show(
-            entry.value, style, _last_line(line + text) if "\n" not in text else _last_line(text), room
-        )
-        text += (item.suffix if item else "") + "," * (
-            not is_last or layout.ends_with_comma or group.needs_comma
-        )
-        rest_of_line = entry.comment or (
-            item.after.rest_of_line if item and item.after.indent is not None else ""
-        )
-        previous = item
-    gap = layout.last_gap
-    below = [*(usual + comment for comment in group.below), *whole_lines(gap)]
-    if gap.indent is None and not below and "#" not in rest_of_line:
-        return text + gap.rest_of_line + group.closing
-    return (
-        text
-        + "\n".join([rest_of_line, *below, outer if gap.indent is None else shift(gap.indent)])
-        + group.closing
-    )
+        text += show(entry.value, style, _last_line(line + text), room) + (item.suffix if item else "")
+        text += "," * (not is_last or layout.ends_with_comma or group.needs_comma)
+        old_comment = item.after.rest_of_line if item and item.after.indent is not None else ""
+        rest_of_line, previous = entry.comment or old_comment, item
+    return text + indents.closing(group, layout.last_gap, rest_of_line)
+
+
+def _starts_line(item: Item | None, previous: Item | None, group: Group, layout: Layout) -> bool:
+    """As it did; and an entry that is new or has moved does, unless the literal is a row of values."""
+    if item and item.before.indent is not None:
+        return True
+    lines = sum(one.before.indent is not None for one in layout.items)
+    is_row = lines * 2 < len(layout.items) and not group.opening.startswith(("dict", "{"))
+    return not is_row and not (item and previous and previous.after is item.before)
+
+
+class _Indents:
+    """The indents of an old literal, moved to where it now stands."""
+
+    def __init__(self, layout: Layout, style: Style, line: str) -> None:
+        old, self._outer = Text.of(layout.source, layout.node), indent_of(line)
+        self.first = layout.items[0].before if layout.items else layout.last_gap
+        indents = [item.before.indent for item in layout.items if item.before.indent is not None]
+        is_aligned = self.first.indent is None and bool(indents) and len(indents[0]) > old.column
+        columns = len(line) - len(self._outer) - old.column + len(old.indent) if is_aligned else 0
+        self._shift: Callable[[str], str] = lambda text: _shifted(text, old.indent, self._outer, columns)
+        self.usual = self._shift(indents[0]) if indents else self._outer + style.unit
+
+    def after(self, gap: Gap, default: str) -> str:
+        return default if gap.indent is None else self._shift(gap.indent)
+
+    def whole_lines(self, gap: Gap) -> list[str]:
+        return [self._shift(text) if text.strip() else text for text in gap.lines]
+
+    def closing(self, group: Group, gap: Gap, rest_of_line: str) -> str:
+        below = [*(self.usual + comment for comment in group.below), *self.whole_lines(gap)]
+        if gap.indent is None and not below and "#" not in rest_of_line:
+            return gap.rest_of_line + group.closing
+        return "\n".join([rest_of_line, *below, self.after(gap, self._outer)]) + group.closing

@@ -114,15 +114,14 @@ class Planner:
             same(new, value) for new in self._versions.get(_literal_of(value), ())
         )
 
-    def _settle_mutations(self, fold: bool) -> None:
-        """Fold the steps that change a variable which has to change, and freeze what the others change."""
-        mutating = [effect for effect in self._plan.effects if effect.mutates]
+    def _affected(self, mutating: list[Effect]) -> dict[Effect, set[Variable]]:
+        """The variables that each of these statements changes."""
         holders: dict[int, set[Variable]] = {}
         for source in {effect.source for effect in mutating}:
             for name, value in self._variables[source].items():
                 for container in containers(value):
                     holders.setdefault(id(container), set()).add((source, name))
-        affected = {
+        return {
             effect: {
                 variable
                 for container in effect.mutates
@@ -132,9 +131,14 @@ class Planner:
             }
             for effect in mutating
         }
+
+    def _settle_mutations(self, fold: bool) -> None:
+        """Fold the statements that change a variable which has to change; freeze what the others change."""
+        mutating = [effect for effect in self._plan.effects if effect.mutates]
+        affected = self._affected(mutating)
         touched: set[Variable] = set().union(*affected.values())
         unsettled = {variable for variable in touched if fold or self._is_changed(*variable)}
-        # A step that reaches no variable of its file changes `_base_`, or a value that is thrown away.
+        # A statement that reaches no variable of its file changes `_base_`, or a value that is thrown away.
         folded = {effect for effect in mutating if not affected[effect] and (self._inline or fold)}
         while more := [
             effect for effect in mutating if effect not in folded and affected[effect] & unsettled
@@ -175,7 +179,7 @@ class Planner:
             ]
 
     def _definitions(self, effect: Effect, name: str, value: Any) -> list[Definition] | None:
-        """What stands for one variable that `step` binds. None if it stays as it is."""
+        """What stands for one variable that `effect` binds. None if it stays as it is."""
         wanted, last = self._wanted, self._last.get(name)
         if isinstance(value, Imported) and not effect.definition:
             return None
@@ -189,18 +193,19 @@ class Planner:
             self._plan.leftovers[name] = effect
             self._plan.changed.update([name] * is_container)
             return None
+        return self._helper_definitions(effect, name, value)
+
+    def _helper_definitions(self, effect: Effect, name: str, value: Any) -> list[Definition] | None:
+        """A helper variable takes the new value of its uses, with a copy for each use that differs."""
         literal = _literal_of(value)
         if not effect.definition or self._helpers.get(literal) != name or literal in self._plan.helpers:
             return None
         self._plan.helpers[literal] = names = [name]
         versions = sorted(self._versions.get(literal, ()), key=lambda version: not same(version, value))
-        if (
-            effect.source,
-            name,
-        ) in self._pinned:  # Code that we cannot follow must go on seeing the old value.
+        if (effect.source, name) in self._pinned:  # Code that we cannot follow must see the old value.
             self._plan.changed.update(name for version in versions if not same(version, value))
             return None
-        if is_frozen or not versions:
+        if (effect.source, name) in self._frozen or not versions:
             return None
         free = (copy for number in itertools.count(2) if (copy := f"{name}_{number}") not in self._names)
         names += itertools.islice(free, len(versions) - 1)
