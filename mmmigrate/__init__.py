@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mmmigrate.api.convert_weights import convert_weights as convert_weights
     from mmmigrate.api.doctor import diagnose_environment as diagnose_environment
     from mmmigrate.api.explain_weights import explain_weights as explain_weights
+    from mmmigrate.api.project import migrate_project as migrate_project
     from mmmigrate.api.rules import list_rules as list_rules
     from mmmigrate.api.verify import verify_config as verify_config
     from mmmigrate.findings import Finding as Finding
@@ -34,6 +35,7 @@ _HOMES = {
     "list_rules": "api.rules",
     "migrate_config": "api.config",
     "migrate_configs": "api.config",
+    "migrate_project": "api.project",
     "read_calibration": "api.calibration",
     "verify_config": "api.verify",
 }

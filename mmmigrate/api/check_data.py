@@ -7,6 +7,7 @@ import gc
 import os
 from typing import Any, Iterator, Mapping
 
+from mmmigrate.config.own_code import old_code
 from mmmigrate.data.checks import heads
 from mmmigrate.data.checks.readings import DatasetReader
 from mmmigrate.data.checks.run import judge, summarise
@@ -17,6 +18,7 @@ from mmmigrate.data.specs import read_splits
 from mmmigrate.data.summary import DataCheck
 from mmmigrate.files import OVERWRITES_INPUT
 from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Progress
+from mmmigrate.inspect.disguises import as_mmdet_reads_it
 from mmmigrate.inspect.exact import unwrap
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.datasets import RELEASES, SPLITS
@@ -45,6 +47,7 @@ def check_data(
         _refuse_replacing(report)
     unwrap(read.tree)
     versions = infer(read)
+    as_mmdet_reads_it(read.tree, read.path, versions.source.major)
     splits = read_splits(read.tree, versions.source.major)
     if not splits:
         raise NO_DATASETS.refusal(
@@ -64,7 +67,10 @@ def check_data(
             merged = merge(judge(read.tree, splits, readings, summaries, reader))
     except MemoryError:
         raise TOO_LARGE.refusal("the annotations do not fit in memory", config) from None
-    merged += [Illustrated(finding) for finding in (*read.findings, *_unknown_splits(read.tree))]
+    merged += [
+        Illustrated(finding)
+        for finding in (*read.findings, *old_code(read, versions.source), *_unknown_splits(read.tree))
+    ]
     is_v1 = any(dataset.is_v1 for split in splits for dataset in split.datasets)
     release = RELEASES[1 if is_v1 else max(versions.source.major, 2)]
     result = DataCheck(tuple(one.finding for one in merged), summaries, release)

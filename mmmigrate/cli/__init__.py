@@ -17,6 +17,7 @@ INTERRUPTED = Code("interrupted", "Ctrl-C stopped the command.")
 INTERNAL_ERROR = Code("internal-error", "A fault in mmmigrate itself.")
 
 COMMANDS = {
+    "project": "move a whole project to a newer MMDetection, its own code included",
     "config": "rewrite a config for a newer MMDetection",
     "check-data": "say what mmdet will do with a config's data, before training does",
     "weights": "explain or convert a checkpoint that does not fit, or read a calibration cache",

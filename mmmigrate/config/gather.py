@@ -49,11 +49,14 @@ def _configs_in(folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (os.path.join(parent, name) for name in sorted(names) if name.endswith(".py")):
-            if os.path.isfile(path):
-                content = read_bytes(path, MAX_FILE_BYTES).replace(b"\0", b"")
-                is_code = _LOOKS_LIKE_CODE.search(content) and not _INHERITS.search(content)
-                if _LOOKS_LIKE_CONFIG.search(content) and not is_code:
-                    yield os.path.normpath(path)
+            if os.path.isfile(path) and looks_like_config(read_bytes(path, MAX_FILE_BYTES)):
+                yield os.path.normpath(path)
+
+
+def looks_like_config(content: bytes) -> bool:
+    content = content.replace(b"\0", b"")
+    is_code = _LOOKS_LIKE_CODE.search(content) and not _INHERITS.search(content)
+    return bool(_LOOKS_LIKE_CONFIG.search(content)) and not is_code
 
 
 def is_within(path: str, place: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Collection, Iterable, Mapping, Sequence, cast, get_args
 
+from mmmigrate.config.own_code import migrate_beside_own_code
 from mmmigrate.findings import BAD_OPTION, Finding, Place
 from mmmigrate.knowledge.releases import V3, Release, Target
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
@@ -51,6 +52,9 @@ class Options:
         return V3 if migration.source.has_mmengine else max(self.target, config.marked or self.target)
 
     def migrate(self, config: Config) -> Migration:
+        return migrate_beside_own_code(config, self.apply_rules)
+
+    def apply_rules(self, config: Config) -> Migration:
         return migrate_tree(config, self.target, self.source, self.geometry, self.skip, checkpoint_facts)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Iterator, NamedTuple
 
 from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.inspect.generations import model_marks
+from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.knowledge.components import V1_COMPONENTS, Signature, is_stock, signature, similar_type
 from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.rules.rule import Migration
@@ -117,6 +118,8 @@ def _implied_type(cfg: ConfigDict, key: str) -> str | None:
 
 def _is_foreign(cfg: ConfigDict, key: str) -> bool:
     """Whether the types under this key are no names in a registry."""
+    if is_carried(cfg):
+        return True
     is_albumentations = cfg.type == "Albu" or "bbox_params" in cfg or "keymap" in cfg
     return is_albumentations or (cfg.type == "FPG" and key.endswith("_trans")) or key in _NO_COMPONENTS
 

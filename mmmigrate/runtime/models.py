@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
+import functools
 import os
+import tempfile
 from typing import Any, Mapping
 
 from mmmigrate.findings import Code, MigrateError, PathLike, has_errors
@@ -30,8 +33,7 @@ def build_model(config: PathLike | Mapping[str, Any]) -> Any:
         if not settings.get("model"):
             raise CANNOT_BUILD.refusal("this config has no `model`", path)
         wanted = ("model", "train_cfg", "test_cfg", "custom_imports", "default_scope")
-        settings = {key: _offline(settings[key]) for key in wanted if settings.get(key) is not None}
-        model = adapter().build_model(adapter().Config(settings))
+        model = _build_offline({key: settings[key] for key in wanted if settings.get(key) is not None})
     except MigrateError:
         raise
     except Exception as error:  # A model's constructor is anyone's code.
@@ -56,21 +58,40 @@ def _settings(path: PathLike, release: Target) -> Any:
     return plain(migrate_tree(config, target=release, source=source).config)
 
 
-def _offline(value: Any) -> Any:
-    """A plain copy of a setting, without the weights that building or initialising it would fetch."""
+def _build_offline(settings: Mapping[str, Any]) -> Any:
+    try:
+        return adapter().build_model(adapter().Config(_offline(settings)))
+    except AssertionError:
+        # Some backbones insist on being given first weights.
+        return adapter().build_model(adapter().Config(_offline(settings, _empty_checkpoint())))
+
+
+@functools.lru_cache(maxsize=None)
+def _empty_checkpoint() -> str:
+    import torch
+
+    folder = tempfile.TemporaryDirectory(prefix="mmmigrate-")
+    atexit.register(folder.cleanup)
+    path = os.path.join(folder.name, "empty.pth")
+    torch.save(dict(state_dict={}), path)
+    return path
+
+
+def _offline(value: Any, weights: str | None = None) -> Any:
+    """A plain copy of a setting, with `weights` for those that building or initialising it would fetch."""
     if isinstance(value, (list, tuple)):
-        items = [_offline(item) for item in value]
+        items = [_offline(item, weights) for item in value]
         return items if isinstance(value, list) else tuple(items)
     if not isinstance(value, Mapping):
         return value
-    cfg = {key: _offline(item) for key, item in value.items()}
+    cfg = {key: _offline(item, weights) for key, item in value.items()}
     for key in ("pretrained", "teacher_ckpt"):
         if cfg.get(key):
-            cfg[key] = False if cfg[key] is True else None
+            cfg[key] = False if cfg[key] is True else weights
     initialisers = cfg.get("init_cfg")
     for initialiser in initialisers if isinstance(initialisers, list) else [initialisers]:
         if isinstance(initialiser, dict) and "checkpoint" in initialiser:
-            cfg["init_cfg"] = None
+            cfg["init_cfg"] = weights and dict(type="Pretrained", checkpoint=weights)
     return cfg
 
 
@@ -82,7 +103,9 @@ def describe_model(model: Any, state: Mapping[str, Any] | None = None) -> tuple[
     anchors = getattr(head, "prior_generator", None)
     info = StateInfo(
         shapes_of(state),
-        release=installed_release(),
+        release=Target(*model.carried_release())
+        if hasattr(model, "carried_release")
+        else installed_release(),
         softmax=None if sigmoid is None else not sigmoid,
         legacy_anchors=any(kind.__name__.startswith("Legacy") for kind in type(anchors).__mro__),
     )

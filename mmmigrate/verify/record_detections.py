@@ -7,6 +7,7 @@ It needs nothing but that install.
 """
 
 import argparse
+import importlib
 import inspect
 import json
 import os
@@ -94,6 +95,14 @@ def main() -> None:
     parser.add_argument("images", help="a folder with a few images")
     parser.add_argument("-o", "--output", default="expected.json")
     parser.add_argument("--device", help="the first GPU by default, or else the CPU")
+    parser.add_argument(
+        "--import",
+        dest="modules",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module that the project's training script imports to register its types; may repeat",
+    )
     arguments = parser.parse_args()
     for path in (arguments.config, arguments.checkpoint):
         if not os.path.isfile(path):
@@ -107,12 +116,14 @@ def main() -> None:
     if not names:
         parser.error(f"{arguments.images} is not a folder with images")
 
-    sys.path.append(os.getcwd())  # Old releases are often run from their checkout.
+    sys.path.insert(0, os.getcwd())  # Old releases and forks are often run from their checkout.
     import mmcv
     import torch
 
     if not hasattr(mmcv, "Config"):
         parser.error("run this in the old install: it records with mmdet 0.6, 1.x or 2.x")
+    for module in arguments.modules:
+        importlib.import_module(module)
     torch.backends.cudnn.allow_tf32 = False  # As `mmmigrate verify` does.
     device = arguments.device or ("cuda:0" if torch.cuda.is_available() else "cpu")
     model = load_model(mmcv.Config.fromfile(arguments.config), arguments.checkpoint, device)

@@ -13,6 +13,7 @@ from typing import Any, Iterator, Mapping
 
 from mmmigrate.findings import Code, Finding, MigrateError, Place
 from mmmigrate.inspect.datasets import leaves
+from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.runtime import models
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.source.read.config import Config
@@ -100,7 +101,7 @@ class Trial:
                 raise Failed(NOT_VERIFIED.error(f"this config has no `{key}` to train on", self.path))
             return None
         with self.attempt(f"build the pipeline of `{key}`", key):
-            for leaf in leaves(settings):
+            for leaf in () if is_carried(settings) else leaves(settings):
                 self.mmdet.pipeline(leaf.get("pipeline") or [])
         absent = next(_absent_files(settings), None)
         if absent:
@@ -123,7 +124,8 @@ class Trial:
 
     def predict(self, images: Mapping[str, Path], *, needed: bool) -> dict[str, Detections]:
         key, settings = self._settings("test" if self._settings("test")[1] else "val")
-        steps = next((leaf.get("pipeline") for leaf in leaves(settings)), None) or []
+        holders = [settings] if is_carried(settings) else leaves(settings)
+        steps = next((holder.get("pipeline") for holder in holders), None) or []
         steps = [step for step in steps if step.get("type") not in _NEEDS_ANNOTATIONS]
         if not steps or any(step.get("type") == "LoadProposals" for step in steps):
             why = "the model needs proposals with each image" if steps else "there is no test pipeline"

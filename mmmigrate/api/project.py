@@ -1,0 +1,39 @@
+"""`mmmigrate project`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Iterable
+
+from mmmigrate.config.options import Options
+from mmmigrate.findings import PathLike, Progress
+from mmmigrate.project.move import Move
+from mmmigrate.project.output import require_vacant
+from mmmigrate.project.result import MovedProject
+from mmmigrate.project.stock import open_stock
+
+
+def migrate_project(
+    path: PathLike,
+    *,
+    output: PathLike | None = None,
+    to: str = "3.3",
+    source: str | None = None,
+    configs: PathLike | Iterable[PathLike] = (),
+    mmdet: PathLike | None = None,
+    progress: Progress | None = None,
+) -> MovedProject:
+    """Move a project's configs and code into the new folder `output`. With none, only say what would happen.
+
+    `configs` narrows the work to these, named from the project's folder, and what they need. `mmdet` is a
+    wheel, a checkout or an install of the stock release that the project was written on.
+    Raises `MigrateError`, with nothing written, if the project cannot be moved.
+    """
+    options = Options.of(to, source, "legacy", ())
+    folder, new = os.fspath(path), None if output is None else os.fspath(output)
+    wanted = [os.fspath(one) for one in ([configs] if isinstance(configs, (str, os.PathLike)) else configs)]
+    if new is not None:
+        require_vacant(new, folder)
+    with open_stock(os.fspath(mmdet)) if mmdet else contextlib.nullcontext() as stock:
+        return Move(folder, options, stock, progress).run(wanted, new)

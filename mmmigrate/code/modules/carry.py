@@ -1,0 +1,185 @@
+"""The package of 2.x code that runs inside 3.x."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import posixpath
+import re
+from pathlib import Path
+from typing import Collection, Iterable, Mapping, Sequence
+
+from mmmigrate.code.modules.codebase import Codebase, Target, parents, sets_all
+from mmmigrate.code.modules.edits import Edits
+from mmmigrate.code.modules.imports import redirect_imports
+from mmmigrate.code.modules.names import Successor, in_mmcv, is_gone, moved
+from mmmigrate.code.modules.reach import Reach
+from mmmigrate.code.modules.types import Provider
+from mmmigrate.inspect.python_file import Import, PythonFile
+from mmmigrate.knowledge.porting import (
+    FIRST_WITH_PLAIN_COCO_API,
+    FORKED_API_VERSIONS,
+    MMCV_ADAPTED,
+    MMCV_GONE_MODULES,
+    OTHER_TOOLBOXES,
+    SNAKE_CASE_COCO,
+)
+
+ADAPTERS = Path(__file__).parents[2] / "runtime" / "carried"
+MARK = "Made by mmmigrate."
+"""In the `__init__.py` of each package that is written, by which a later run knows it."""
+
+_INIT = f'''"""Code for MMDetection {{release}}, carried to 3.x. A config names its types as `{{name}}.Type`.
+
+{MARK}
+"""
+
+from .adapters.scope import register
+
+register()
+'''
+_REGISTRY = '"""mmengine imports this module when a config names the scope. The package does the rest."""\n'
+
+
+def python_name(path: str) -> str:
+    """A dotted name for a path, whose folders may have any names."""
+    parts = (re.sub(r"\W|^(?=\d)", "_", part) for part in path.split("/") if part)
+    return ".".join(f"{part}_" if keyword.iskeyword(part) else part for part in parts)
+
+
+class Package:
+    def __init__(self, name: str, codebase: Codebase, reach: Reach, release: tuple[int, int]) -> None:
+        self.name, self.codebase, self.reach, self.release = name, codebase, reach, release
+
+    def _inner_name(self, module: str) -> str:
+        root = posixpath.join(self.codebase.root, "")
+        is_inside = f"{module}/".startswith(root)
+        inner = python_name(module[len(root) :] if is_inside else f"outer/{module}")
+        return f"own.{inner}" if inner.partition(".")[0] in ("adapters", "index", "registry") else inner
+
+    def module_name(self, module: str) -> str:
+        return f"{self.name}.{self._inner_name(module)}".rstrip(".")
+
+    def file_name(self, module: str) -> str:
+        suffix = "/__init__.py" if self.codebase.is_package(module) else ".py"
+        return self.module_name(module).replace(".", "/") + suffix
+
+    def successor(self, dotted: str) -> Successor | None:
+        """What carried code takes in place of a name from another package."""
+        adapters, name = f"{self.name}.adapters.mmcv1", dotted.rpartition(".")[2]
+        if dotted.partition(".")[0] in OTHER_TOOLBOXES:
+            # A backbone is often registered with several toolboxes at once.
+            stand_in = "get_logger" if name == "get_root_logger" else "UNUSED" if name.isupper() else None
+            return Successor(adapters, stand_in) if stand_in else None
+        if in_mmcv(dotted) and (name in MMCV_ADAPTED or is_gone(dotted)):
+            return Successor(adapters, MMCV_ADAPTED.get(name, name))
+        if dotted in SNAKE_CASE_COCO and self.release < FIRST_WITH_PLAIN_COCO_API:
+            return Successor.at(SNAKE_CASE_COCO[dotted])
+        return moved(dotted)
+
+    def files(self, modules: Collection[str], types: Iterable[Provider], builder: str) -> dict[str, bytes]:
+        """Each file of the package. `builder` is the module whose `build_dataset` the project used."""
+        modules = [module for module in modules if self._inner_name(module)]
+        asked: dict[str, dict[str, Target]] = {}
+        for module in modules:
+            for (holder, name), target in self.reach.needs(module).names.items():
+                asked.setdefault(holder, {})[name] = target
+        files = {self.file_name(one): self._module(one, asked.get(one, {})) for one in sorted(modules)}
+        for folder in {folder for file in files for folder in parents(file) if folder}:
+            files.setdefault(f"{folder}/__init__.py", b"")
+        release = "{}.{}".format(*self.release)
+        files[f"{self.name}/__init__.py"] = _INIT.format(release=release, name=self.name).encode()
+        files[f"{self.name}/registry.py"] = _REGISTRY.encode()
+        files[f"{self.name}/index.py"] = self._index(types, builder).encode()
+        files.update(
+            {f"{self.name}/adapters/{file.name}": file.read_bytes() for file in ADAPTERS.glob("*.py")}
+        )
+        return files
+
+    def _index(self, types: Iterable[Provider], builder: str) -> str:
+        table: dict[str, set[str]] = {}
+        for one in types:
+            table.setdefault(one.registration.name, set()).add(self._inner_name(one.module))
+        return "\n".join(
+            [
+                '"""What the adapters need to know of the carried code."""\n',
+                f"RELEASE = {tuple(self.release)!r}",
+                f"BUILD_DATASET = {self._inner_name(builder) + ':build_dataset'!r}\n",
+                "# The modules that register each type. They are imported when the type is first built.",
+                "TYPES = {",
+                *(f"    {name!r}: {sorted(table[name])!r}," for name in sorted(table)),
+                "}\n",
+            ]
+        )
+
+    def _module(self, module: str, asked: Mapping[str, Target]) -> bytes:
+        file = self.codebase.file(module)
+        edits = Edits(file)
+        redirect_imports(file, _CarriedPlaces(self, module, asked), edits)
+        if self.release < FIRST_WITH_PLAIN_COCO_API and any(one in file.text for one in FORKED_API_VERSIONS):
+            _accept_plain_coco_api(file, edits)
+        if module == self.codebase.mmdet:
+            edits.append("__version__ = short_version = '{}.{}.0'\n".format(*self.release))
+        if self.codebase.is_package(module):
+            for node in filter(sets_all, file.tree.body):
+                edits.remove_lines(node)
+            passed = {
+                name: self._spelt(to) for name, to in sorted(asked.items()) if to != Target(module, name)
+            }
+            if passed:
+                lines = "".join(f"    {name!r}: {target!r},\n" for name, target in passed.items())
+                edits.append(
+                    f"\nfrom {self.name}.adapters.package import export\n\nexport(__name__, {{\n{lines}}})\n"
+                )
+        return edits.result()
+
+    def _spelt(self, target: Target) -> str:
+        if target.is_outside:
+            return ":".join(self.successor(target.dotted) or (target.module, target.name or ""))
+        return self.module_name(target.module) + (f":{target.name}" if target.name else "")
+
+
+def _accept_plain_coco_api(file: PythonFile, edits: Edits) -> None:
+    for node in ast.walk(file.tree):
+        if not isinstance(node, ast.Compare) or not isinstance(node.ops[0], ast.GtE):
+            continue
+        if getattr(node.comparators[0], "value", None) in FORKED_API_VERSIONS:
+            edits.replace(node, "True")
+
+
+class _CarriedPlaces:
+    def __init__(self, package: Package, module: str, asked: Collection[str]) -> None:
+        self._package, self._module, self._asked = package, module, asked
+        self._codebase = package.codebase
+        self._passed = self._codebase.passed_on(module)
+
+    def of_import(self, one: Import) -> Sequence[Successor] | None:
+        needs, source = self._package.reach.needs(self._module), self._codebase.source_of(self._module, one)
+        if one in self._passed or (self._is_unused(one) and (one in needs.missing or is_stray(one, source))):
+            return []
+        if source is not None:
+            module = self._package.module_name(source)
+            if one in needs.starred:
+                return [Successor(module, name) for name in needs.starred[one]]
+            return None if one.level else [Successor(module, one.alias.name)]
+        if one.dotted in MMCV_GONE_MODULES or (one.name == "*" and one.module in MMCV_GONE_MODULES):
+            return [Successor(f"{self._package.name}.adapters.mmcv1", "*")] if one.name == "*" else []
+        new = self._package.successor(one.dotted)
+        return None if new is None else [new._replace(module=new.module or "builtins")]
+
+    def _is_unused(self, one: Import) -> bool:
+        file = self._codebase.file(self._module)
+        is_wanted = one.bound in file.names or one.bound in self._asked or f"'{one.bound}" in file.text
+        return not (is_wanted or one.is_guarded or one.name == "*" or "eval" in file.names)
+
+    def of_module(self, dotted: str) -> str | None:
+        source = self._codebase.locate(self._module, dotted)
+        return None if source is None else self._package.module_name(source)
+
+    def of_attribute(self, dotted: str) -> Successor | None:
+        return self._package.successor(dotted)
+
+
+def is_stray(one: Import, source: str | None) -> bool:
+    """Whether an unused import can go. Editors add such lines, as `from turtle import forward`."""
+    return source is None and bool(one.name) and not one.module.startswith(("mm", "__future__"))

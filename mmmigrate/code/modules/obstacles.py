@@ -1,0 +1,151 @@
+"""What in carried code cannot work on 3.x, or works otherwise there."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+import sysconfig
+from importlib.machinery import PathFinder
+from typing import Collection, Iterable, Iterator
+
+from mmmigrate.code.modules.carry import Package, is_stray
+from mmmigrate.code.modules.codebase import Codebase, Target
+from mmmigrate.code.modules.names import is_gone
+from mmmigrate.code.modules.types import Provider
+from mmmigrate.findings import Code, Finding
+from mmmigrate.inspect.python_file import Import, PythonFile
+from mmmigrate.knowledge.porting import OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
+
+COMPILED_OPERATOR = Code("compiled-operator", "A module needs an operator that its project compiles.")
+MISSING_MODULE = Code("missing-module", "A module imports something that the project does not have.")
+NOT_PORTED = Code("not-ported", "A project's own code relies on something that the target release lacks.")
+
+_LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
+_COME_WITH_MMDET = frozenset(
+    """
+    mmdet mmcv mmengine torch torchvision numpy cv2 PIL matplotlib pycocotools scipy six terminaltables yaml
+    tqdm addict packaging shapely
+    """.split()  # noqa: SIM905
+)
+
+
+def in_module(package: Package, module: str, extensions: Collection[str]) -> Iterator[Finding]:
+    """`extensions` are the names of the modules that the project's setup scripts compile."""
+    codebase = package.codebase
+    file, missing = codebase.file(module), package.reach.needs(module).missing
+    if file.fault:
+        yield file.fault
+    for one in file.imports:
+        if one in codebase.passed_on(module) or (one.name not in (None, "*") and one.bound not in file.names):
+            continue
+        is_outside = codebase.source_of(module, one) is None
+        top, at = one.module.partition(".")[0], file.place(one.node)
+        is_optional = one.is_guarded or one.is_deferred
+        looks_compiled = _LOOKS_COMPILED.search(one.dotted) and top != "mmcv"
+        if (is_outside and top in extensions) or (looks_compiled and (is_outside or one in missing)):
+            if top != "torch" or "cpp_extension" in one.dotted:
+                message = f"`{one.dotted}` is compiled by the project, and is not carried"
+                fix = "build it for the new torch and import it from there, or use an operator of mmcv.ops"
+                yield COMPILED_OPERATOR.finding("warning" if one.is_guarded else "error", message, at, fix)
+        elif one in missing and not is_optional:
+            message = f"the project has no `{one.dotted}`, so importing this module fails"
+            fix = "if these files are laid over another fork, give that fork's folder as --mmdet"
+            yield MISSING_MODULE.error(message, at, fix)
+        elif is_outside and top in OTHER_TOOLBOXES and not is_optional and not package.successor(one.dotted):
+            message = f"`{one.dotted}` is from a release of {top} that cannot be installed beside 3.x"
+            yield NOT_PORTED.error(message, at, "import its counterpart in the new release, or copy it here")
+    if "import_module" in file.text or "__import__" in file.names:
+        for node in ast.walk(file.tree):
+            is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+            if is_text and re.fullmatch(r"mmdet\.[\w.]*", getattr(node, "value", "")):
+                message = "a module that is imported by a string is not followed, and comes from 3.x"
+                yield NOT_PORTED.error(message, file.place(node), "write an import statement, and move again")
+
+
+def _ancestry(codebase: Codebase, module: str, node: ast.ClassDef) -> Iterator[tuple[str, ast.ClassDef]]:
+    """A class, and those of the codebase that it inherits from."""
+    found = [(module, node)]
+    for holder, one in found:
+        yield holder, one
+        for base in filter(None, (codebase.definition(holder, base) for base in one.bases)):
+            parent = None if base.is_outside else codebase.file(base.module).definitions.get(base.name or "")
+            if isinstance(parent, ast.ClassDef) and (base.module, parent) not in found:
+                found.append((base.module, parent))
+
+
+def in_type(codebase: Codebase, provider: Provider) -> Iterator[Finding]:
+    """For a type that a config names."""
+    name, kind, *_, definition = provider.registration
+    if not isinstance(definition, ast.ClassDef):
+        return
+    for module, node in _ancestry(codebase, provider.module, definition):
+        file = codebase.file(module)
+        for base in node.bases:
+            target = codebase.definition(module, base) or Target("")
+            if target.is_outside and is_gone(target.dotted):
+                message = f"{name} is built on mmcv 1.x's {target.name}, which has no counterpart in 3.x"
+                yield NOT_PORTED.error(message, file.place(node), "write it anew on mmengine's classes")
+                return
+        if not codebase.is_edited(module):
+            continue
+        methods = {one.name: one for one in node.body if isinstance(one, ast.FunctionDef)}
+        if kind == "model" and "train_step" in methods and node.name != "BaseDetector":
+            message = f"3.x trains with its own `train_step`, and never calls that of {node.name}"
+            fix = "move what it adds into `forward_train`, or into a hook"
+            yield NOT_PORTED.error(message, file.place(methods["train_step"]), fix)
+        if kind == "hook":
+            yield from _in_hook(file, node, methods.values())
+        for use in file.uses:
+            dotted = ".".join([use.source.dotted, *use.attributes[:2]])
+            is_inside = node.lineno <= use.nodes[0].lineno <= (node.end_lineno or 0)
+            if (
+                is_inside
+                and not use.source.level
+                and is_gone(use.source.dotted if use.source.name else dotted)
+            ):
+                message = f"`{dotted}` has no counterpart in 3.x, so this line fails if it is reached"
+                yield NOT_PORTED.warning(message, file.place(use.nodes[0]))
+
+
+def _in_hook(file: PythonFile, node: ast.ClassDef, methods: Iterable[ast.FunctionDef]) -> Iterator[Finding]:
+    reads = [one for one in ast.walk(node) if isinstance(one, ast.Attribute)]
+    of_runner = [one for one in reads if getattr(one.value, "id", "") == "runner"]
+    stored = {one.attr for one in of_runner if isinstance(one.ctx, ast.Store)}
+    for one in of_runner:
+        is_known = one.attr.lstrip("_") in RUNNER_ATTRIBUTES
+        if is_known if isinstance(one.ctx, ast.Store) else not is_known and one.attr not in stored:
+            verb = "set" if isinstance(one.ctx, ast.Store) else "use"
+            message = f"a carried hook cannot {verb} `runner.{one.attr}`"
+            yield NOT_PORTED.error(message, file.place(one), "write this hook anew on mmengine's Hook")
+    for one in reads:
+        if one.attr in ("grad", "backward"):
+            message = "3.x has updated the weights and cleared the gradients before it calls any hook"
+            yield NOT_PORTED.error(
+                message, file.place(one), "do this in a subclass of mmengine's OptimWrapper"
+            )
+            break
+    for method in methods:
+        if "_val_" in method.name:
+            message = f"`{method.name}` is never called: 2.x called it only for a `val` stage in `workflow`"
+            yield NOT_PORTED.note(message, file.place(method))
+
+
+def _is_standard(name: str) -> bool:
+    folder = sysconfig.get_path("stdlib")
+    return name in sys.builtin_module_names or bool(
+        PathFinder.find_spec(name, [folder, f"{folder}/lib-dynload"])
+    )
+
+
+def packages_needed(codebase: Codebase, modules: Iterable[str]) -> list[str]:
+    """The packages that these modules cannot be imported without, beyond those that come with mmdet."""
+
+    def is_needed(module: str, one: Import) -> bool:
+        source = codebase.source_of(module, one)
+        is_dropped = is_stray(one, source) and one.bound not in codebase.file(module).names
+        return source is None and not (one.is_guarded or one.is_deferred or is_dropped)
+
+    imports = ((module, one) for module in modules for one in codebase.file(module).imports)
+    names = {one.module.partition(".")[0] for module, one in imports if is_needed(module, one)}
+    return sorted(name for name in names - _COME_WITH_MMDET - OTHER_TOOLBOXES if not _is_standard(name))

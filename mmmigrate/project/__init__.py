@@ -1,0 +1,1 @@
+"""What is in a whole project, and what becomes of each file?"""

@@ -1,0 +1,136 @@
+"""What a config asks of its project that does not reach the new release."""
+
+from __future__ import annotations
+
+import ast
+from typing import Iterator
+
+from mmmigrate.code.modules.obstacles import NOT_PORTED
+from mmmigrate.findings import Code, Finding
+from mmmigrate.knowledge.components import is_stock
+from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3, FIRST_WITH_INIT_CFG, GONE_WITHIN_V2
+from mmmigrate.knowledge.releases import Target
+from mmmigrate.knowledge.settings import SETTINGS
+from mmmigrate.project.plan import Plan, Planner
+from mmmigrate.rules.audit_types import UNKNOWN_TYPE
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NOT_STATIC
+from mmmigrate.source.tree import Opaque, as_list, walk
+
+AMBIGUOUS_TYPE = Code("ambiguous-type", "Several of a project's modules register a type under one name.")
+PATCHES_MMDET = Code("patches-mmdet", "A module changes mmdet or mmcv from outside as it is imported.")
+OWN_SETTING = Code("own-setting", "Only the project's own training code reads a setting.")
+
+_HOLD_TYPES = ("type", "pipeline", "transforms", "backbone", "neck", "dataset", "datasets")
+# Stock tools read these too, or put them into the config themselves.
+_HARMLESS = ("text", "pretty_text", "filename", "classes", "data_root", "img_norm_cfg", "dataset_type")
+
+
+def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
+    yield from _unknown_types(planner, plan)
+    yield from _own_settings(planner)
+    tree, install = planner.config.tree, planner.install
+    for key, provider in {**plan.kept, **plan.ported}.items():
+        files = {install.codebase.file(one.module).text: one for one in planner.candidates[key]}
+        if len(files) > 1:
+            others = ", ".join(one.place.file for one in files.values() if one.module != provider.module)
+            message = f"{key[1]} is taken from here, but is also registered in {others}"
+            fix = "name the right module in the config's `custom_imports`, and move again"
+            yield AMBIGUOUS_TYPE.error(message, provider.place, fix)
+    for module in planner.patching:
+        file = install.codebase.file(module)
+        for node, one in install.patches_in(module):
+            if one.module.startswith("mmcv"):
+                message = "this changes mmcv 1.x, whose place mmcv 2 and mmengine have taken"
+                yield PATCHES_MMDET.error(message, file.place(node), "check that it still has its effect")
+            else:
+                message = "this now changes the carried mmdet, and not the installed one"
+                yield PATCHES_MMDET.warning(message, file.place(node))
+    for part, is_carried in zip(("model", "data"), plan.carried):
+        for cfg in walk(tree.get(part)) if is_carried else ():
+            for name in (name for name in cfg if name in _HOLD_TYPES or str(name).endswith("_head")):
+                if any(isinstance(item, Opaque) for item in as_list(cfg[name])):
+                    message = f"`{name}` is known only when the config runs, so its types may not be carried"
+                    yield NOT_STATIC.error(message, cfg.place(name), "write the value out, and move again")
+    if plan.carried.data and (hook := tree.dict_at("evaluation")) and hook.type:
+        message = f"3.x validates in its own loop, so {hook.type} is dropped"
+        yield NOT_PORTED.error(message, hook.place("type"), "port what it added to a loop of mmengine")
+    is_early = install.release and (2, 0) <= install.release < FIRST_DETECTING_AS_V3
+    if is_early and not plan.carried.model and "nms_pre" in (tree.dict_at("model.test_cfg") or ()):
+        message = (
+            f"`nms_pre` counted anchors in {install.release}, and counts pairs of anchor and class in 3.x\n"
+            "Where more pairs than that pass `score_thr` on one level, the weakest detections differ."
+        )
+        fix = "give --mmdet, so that the old head is carried" if plan.ported else "raise `nms_pre`"
+        yield BEHAVIOUR_DIFFERS.warning(message, tree["model"]["test_cfg"].place("nms_pre"), fix)
+
+
+def _unknown_types(planner: Planner, plan: Plan) -> Iterator[Finding]:
+    """The rules report those of the parts that they see."""
+    carried = dict(zip(("model", "data"), plan.carried))
+    types, codebase = planner.install.types, planner.install.codebase
+    for one in planner.unknown:
+        broken = [codebase.file(m) for m in types.unreadable if one.name.encode() in codebase.file(m).content]
+        yield from (file.fault for file in broken if file.fault)
+        if not carried.get(one.kind) or broken:
+            continue
+        if planner.registering:
+            files = ", ".join(codebase.file(module).path for module in planner.registering)
+            message = f"no module is seen to register {one.name}; it may come from {files}"
+            yield UNKNOWN_TYPE.warning(message, one.place, "check it with `mmmigrate verify`")
+        else:
+            message = f"no module of the project or of its mmdet registers {one.name}"
+            fix = "put its module into the project; if it is another fork's, give that fork as --mmdet"
+            yield UNKNOWN_TYPE.error(message, one.place, fix)
+
+
+def _own_settings(planner: Planner) -> Iterator[Finding]:
+    tree, read = planner.config.tree, planner.install.settings_read
+    for name in sorted(planner.config.unused & read.keys() - SETTINGS):
+        is_off = not tree[name] or tree.get(f"{str(name).partition('_')[0]}_training") is False
+        if not is_off and name not in _HARMLESS:
+            message = f"`{name}` is read by {read[name]}, and mmdet's stock tools ignore it"
+            fix = "do what that code did in a hook or in the model, or remove the setting"
+            # A table or a switch turns something on. A number or a name mostly concerns the logs.
+            is_grave = tree[name] is True or isinstance(tree[name], (dict, list))
+            yield OWN_SETTING.finding("error" if is_grave else "warning", message, tree.place(name), fix)
+
+
+def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[Finding]:
+    """For code of 0.6 or 1.x, and for a target of 2.x, where nothing is ported or carried."""
+    install, codebase = planner.install, planner.install.codebase
+    for (_, name), provider in planner.providers.items():
+        is_in_fork = codebase.in_mmdet(provider.module)
+        if not codebase.is_edited(provider.module) or (
+            is_in_fork and is_stock(name) and not codebase.has_stock
+        ):
+            continue
+        if is_v1:
+            message = f"{name} is the project's own code for 0.6 or 1.x, which is not ported"
+            yield NOT_PORTED.error(message, provider.place, f"port it to mmdet {target} by hand")
+        elif is_in_fork:
+            message = f"{name} is in the project's own mmdet, whose place stock {target} takes"
+            yield NOT_PORTED.error(
+                message, provider.place, "move to 3.3, which carries it; or port it by hand"
+            )
+        elif (
+            install.release or target
+        ) < FIRST_WITH_INIT_CFG <= target and provider.registration.kind == "model":
+            message = f"{name} is written for {install.release}, and {target} initialises its parts otherwise"
+            yield NOT_PORTED.error(
+                message, provider.place, "move to 3.3, which carries it; or port it by hand"
+            )
+        else:
+            yield from _imports_gone(planner, provider.module, target)
+
+
+def _imports_gone(planner: Planner, start: str, target: Target) -> Iterator[Finding]:
+    codebase = planner.install.codebase
+    for module in sorted(one for one in codebase.loaded_by([start]) if not codebase.in_mmdet(one)):
+        file = codebase.file(module)
+        for one in file.imports:
+            defined = codebase.definition(module, ast.Name(one.bound, ast.Load()))
+            is_forked = defined and not defined.is_outside and codebase.in_mmdet(defined.module)
+            is_added = defined and is_forked and codebase.is_added(defined.module)
+            if (is_added or one.dotted.startswith(GONE_WITHIN_V2)) and not one.is_guarded:
+                message = f"stock mmdet {target} has no `{one.dotted}`"
+                yield NOT_PORTED.error(message, file.place(one.node), "move to 3.3, which carries it")

@@ -1,0 +1,119 @@
+"""The mmdet that some of a project's configs ran on, together with the project's own code."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from functools import cached_property
+from typing import Iterable, Iterator, Literal
+
+from mmmigrate.code.modules.carry import Package
+from mmmigrate.code.modules.codebase import Codebase
+from mmmigrate.code.modules.leaves import Leaves
+from mmmigrate.code.modules.reach import Reach
+from mmmigrate.code.modules.types import Types
+from mmmigrate.inspect.python_file import Import
+from mmmigrate.knowledge.components import signature
+from mmmigrate.knowledge.releases import V2, Release, parse_release
+from mmmigrate.project.inventory import Inventory, is_below, root_of
+from mmmigrate.project.stock import Stock, pinned_version, release_of
+
+ProjectKind = Literal["fork", "overlay", "plugin"]
+
+_READS_SETTING = re.compile(rb"""\bcfg(?:\.get\(\s*['"]|\.|,\s*['"]|\[['"])(\w+)""")
+
+
+class Install:
+    def __init__(
+        self, inventory: Inventory, root: str | None, stock: Stock | None, named: Release | None, package: str
+    ) -> None:
+        """`root` is the folder with the project's own `mmdet`, and `named` the release that the user gave."""
+        self.inventory, self.stock = inventory, stock
+        self.kind: ProjectKind = (
+            "plugin" if root is None else "fork" if _is_whole(inventory, root) else "overlay"
+        )
+        others = [posixpath.join(other, "mmdet") for other in inventory.mmdet_roots if other != root]
+        own = {n: entry for n, entry in inventory.modules.items() if not any(is_below(n, o) for o in others)}
+        self.codebase = Codebase(own, stock.modules if stock else {}, root or "", self.kind == "fork")
+        stated = release_of(own, root) if root is not None else None
+        # The code that is carried decides, whatever the configs were written for.
+        self.release = stated or (stock and stock.release) or named or parse_release(self.pinned)
+        self.types = Types(self.codebase)
+        self.reach = Reach(self.codebase, self.types)
+        self.leaves = Leaves(self.codebase, self.reach, lambda name: signature(name, 3) is not None)
+        self.package = Package(package, self.codebase, self.reach, self.release or V2)
+        self._has_edits: dict[str, bool] = {}
+
+    @cached_property
+    def pinned(self) -> str | None:
+        return pinned_version(self.inventory)
+
+    def in_mmdet(self, name: str) -> str:
+        return f"{self.codebase.mmdet}/{name}"
+
+    def has_edits(self, module: str) -> bool:
+        """Whether a module runs any code that is not stock."""
+        if module not in self._has_edits:
+            is_edited = self.codebase.is_edited
+            self._has_edits[module] = is_edited(module) or any(map(is_edited, self.reach.of([module])))
+        return self._has_edits[module]
+
+    def patches_in(self, module: str) -> list[tuple[ast.AST, Import]]:
+        """The statements by which a module of the project changes mmdet or mmcv."""
+        codebase = self.codebase
+        return [
+            (node, one)
+            for node, one in (codebase.file(module).patches if codebase.is_own(module) else ())
+            if one.module.partition(".")[0] in ("mmdet", "mmcv")
+            or codebase.in_mmdet(codebase.source_of(module, one) or "")
+            if codebase.is_edited(module) and module not in self.types.scripts
+        ]
+
+    def patching(self, modules: Iterable[str]) -> set[str]:
+        return {module for module in modules if self.patches_in(module)}
+
+    @cached_property
+    def always_patching(self) -> set[str]:
+        return self.patching(self.types.loaded)
+
+    @cached_property
+    def dataset_builder(self) -> str:
+        """The module whose `build_dataset` the project trains with."""
+        for script in self.types.main_scripts:
+            one = self.codebase.file(script).bindings.get("build_dataset")
+            source = one and self.codebase.source_of(script, one)
+            target = self.codebase.lookup(source, "build_dataset") if source else None
+            if target and not self.codebase.in_mmdet(target.module):
+                return target.module
+        return self.in_mmdet("datasets/builder")
+
+    @cached_property
+    def settings_read(self) -> dict[str, str]:
+        """The names that the project's training code reads from a config, each with a file that does."""
+        codebase = self.codebase
+        loaded = (one for one in sorted(self.types.loaded) if codebase.is_own(one))
+        training = (one for one in loaded if not codebase.in_mmdet(one) or "/apis/" in one)
+        files = (codebase.file(one) for one in training)
+        return {name.decode(): file.path for file in files for name in _READS_SETTING.findall(file.content)}
+
+
+def _is_whole(inventory: Inventory, root: str) -> bool:
+    needed = ("mmdet/__init__.py", "mmdet/models/builder.py")
+    return all(posixpath.join(root, name) in inventory.modules for name in needed)
+
+
+def root_for(config: str, inventory: Inventory) -> str | None:
+    """The folder whose `mmdet` a config ran on. One fork serves the whole project; an overlay, its folder."""
+    forks = [root for root in inventory.mmdet_roots if _is_whole(inventory, root)]
+    nearest = root_of(config, inventory.mmdet_roots)
+    return forks[0] if nearest is None and len(forks) == 1 else nearest
+
+
+def free_names(inventory: Inventory, wanted: str) -> Iterator[str]:
+    """Names for new files or packages at the top of the output."""
+    stem, suffix = posixpath.splitext(wanted)
+    for number in range(1, 10_000):
+        name = f"{stem}{number if number > 1 else ''}{suffix}"
+        if not inventory.has(name) and not inventory.has(f"{name}.py"):
+            yield name

@@ -1,0 +1,159 @@
+"""What a project's folder holds. Nothing in it is run, and no link to a folder is followed."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+from mmmigrate.code.modules.carry import MARK
+from mmmigrate.code.modules.codebase import Entry, parents
+from mmmigrate.config.gather import looks_like_config
+from mmmigrate.files import CANNOT_READ, read_bytes
+from mmmigrate.findings import Finding, MigrateError
+from mmmigrate.inspect.python_file import MAX_MODULE_BYTES
+
+CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".safetensors")
+_DATA_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".json", ".xml", ".pkl", ".npy", ".csv")
+_LARGEST_COPY = 2**20
+_GENERATED = re.compile(r"\.git|\.hg|\.eggs|\.tox|\.mim|\.ipynb_checkpoints|__pycache__|.*\.egg-info")
+_IS_PROGRAM = re.compile(rb"^(?:import|from) (?:torch|pytest|argparse)\b", re.MULTILINE)
+_USES_MMDET = re.compile(rb"(?:import|from) +(?:mmdet|mmcv)\b")
+_EXTENSION = re.compile(rb"""(?:Extension|extension|_ext)\(\s*(?:name *= *)?['"]([\w.]+)['"]""")
+
+
+@dataclass
+class Inventory:
+    """Each path is relative to `folder`, with forward slashes."""
+
+    folder: str
+    copied: list[str] = field(default_factory=list)
+    """Small files. The Python files are among them."""
+    linked: list[str] = field(default_factory=list)
+    """Checkpoints, other large files, folders of data, and what was a link already."""
+    checkpoints: list[str] = field(default_factory=list)
+    configs: list[str] = field(default_factory=list)
+    modules: dict[str, Entry] = field(default_factory=dict)
+    scripts: list[str] = field(default_factory=list)
+    """The programs and notebooks that import mmdet or mmcv."""
+    mmdet_roots: list[str] = field(default_factory=list)
+    """The folders that hold an `mmdet`, whole or in part."""
+    own_mmcv: list[str] = field(default_factory=list)
+    extensions: set[str] = field(default_factory=set)
+    """The modules that its setup scripts compile."""
+    findings: list[Finding] = field(default_factory=list)
+
+    def path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.folder, name))
+
+    def name(self, path: str) -> str:
+        return os.path.relpath(path, self.folder).replace(os.sep, "/")
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self.path(name))
+
+
+def is_below(name: str, folder: str) -> bool:
+    return not folder or f"{name}/".startswith(f"{folder}/")
+
+
+def take_stock(folder: str) -> Inventory:
+    if not os.path.isdir(folder):
+        fix = "name the project's folder; for single configs there is `mmmigrate config`"
+        raise CANNOT_READ.refusal("there is no such folder", folder, fix)
+    inventory = Inventory(folder)
+    inventory.copied, inventory.linked, _ = _walk(inventory, "")
+    files = set(inventory.copied)
+    packages = [posixpath.dirname(name) for name in files if name.endswith("/__init__.py")]
+    written = [name for name in packages if f"{name}/registry.py" in files and _is_ours(inventory, name)]
+    inventory.own_mmcv = sorted(name for name in packages if name.rpartition("/")[2] == "mmcv")
+    for name in list(inventory.copied):
+        if name.endswith((".py", ".ipynb")) and not any(
+            is_below(name, f) for f in written + inventory.own_mmcv
+        ):
+            try:
+                _classify(inventory, name, read_bytes(inventory.path(name), MAX_MODULE_BYTES))
+            except MigrateError as error:
+                inventory.findings.append(
+                    CANNOT_READ.warning(f"{error.finding.message}; it is left out", error.finding.file)
+                )
+                inventory.copied.remove(name)
+    inventory.mmdet_roots.sort()
+    return inventory
+
+
+def _is_ours(inventory: Inventory, package: str) -> bool:
+    return MARK.encode() in read_bytes(inventory.path(f"{package}/__init__.py"), MAX_MODULE_BYTES)
+
+
+def _walk(inventory: Inventory, folder: str) -> tuple[list[str], list[str], bool]:
+    """What to copy and what to link, and whether the folder has neither code nor checkpoints."""
+    copied: list[str] = []
+    linked: list[str] = []
+    is_plain, has_data = "work_dirs" not in folder.split("/"), False
+    try:
+        entries = sorted(os.scandir(inventory.path(folder)), key=lambda entry: entry.name)
+    except OSError as error:
+        message = f"cannot read this folder: {error.strerror}; it is left out"
+        inventory.findings.append(CANNOT_READ.warning(message, inventory.path(folder)))
+        return [], [], False
+    for entry in entries:
+        name, is_code = posixpath.join(folder, entry.name), entry.name.endswith((".py", ".ipynb"))
+        if _GENERATED.fullmatch(entry.name):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            if _is_installed(entry.path):
+                continue
+            inner_copied, inner_linked, is_inner_plain = _walk(inventory, name)
+            copied += inner_copied
+            linked += inner_linked
+            is_plain &= is_inner_plain
+            has_data |= inner_linked == [name]
+        elif entry.name.endswith(CHECKPOINT_SUFFIXES):
+            inventory.checkpoints += [name] * os.path.isfile(entry.path)
+            linked.append(name)
+            is_plain = False
+        elif is_code and os.path.isfile(entry.path):
+            copied.append(name)
+            is_plain = False
+        elif entry.is_symlink():
+            linked.append(name)
+        elif entry.is_file():
+            has_data |= entry.name.lower().endswith(_DATA_SUFFIXES)
+            (copied if entry.stat().st_size <= _LARGEST_COPY else linked).append(name)
+    return ([], [folder], True) if folder and is_plain and has_data else (copied, linked, is_plain)
+
+
+def _is_installed(path: str) -> bool:
+    """Whether this is a virtual environment, or what a build of the project left."""
+    is_build = os.path.basename(path) == "build" and os.path.isfile(os.path.join(path, "..", "setup.py"))
+    return is_build or any(os.path.exists(os.path.join(path, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _classify(inventory: Inventory, name: str, content: bytes) -> None:
+    parts = name.split("/")[:-1]
+    # `configs/mmdet` holds configs, and a checkout may itself be called `mmdet`.
+    inside = [i for i, part in enumerate(parts[:-1]) if part == "mmdet" and parts[i + 1] in _PARTS_OF_MMDET]
+    if inside and not looks_like_config(content):
+        root = "/".join(parts[: inside[-1]])
+        if root not in inventory.mmdet_roots:
+            inventory.mmdet_roots.append(root)
+    elif name.endswith(".py") and looks_like_config(content) and not _IS_PROGRAM.search(content):
+        inventory.configs.append(name)
+        return
+    elif _USES_MMDET.search(content) and (name.endswith(".ipynb") or b"__main__" in content):
+        inventory.scripts.append(name)
+    if name.endswith(".py"):
+        inventory.modules[name] = Entry(inventory.path(name), partial(bytes, content))
+        if b"Extension" in content:
+            inventory.extensions.update(found.decode() for found in _EXTENSION.findall(content))
+
+
+_PARTS_OF_MMDET = ("models", "datasets", "core", "apis", "ops", "utils")
+
+
+def root_of(name: str, roots: list[str]) -> str | None:
+    """The nearest of these folders above a file."""
+    return next((folder for folder in parents(name) if folder in roots), None)

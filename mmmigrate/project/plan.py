@@ -1,0 +1,216 @@
+"""For one config: which of its parts become stock 3.x, which are ported, and which are carried."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Iterable, NamedTuple
+
+from mmmigrate.code.modules.codebase import module_of
+from mmmigrate.code.modules.leaves import only_names_classes
+from mmmigrate.code.modules.types import Provider
+from mmmigrate.inspect.datasets import datasets, leaf_datasets
+from mmmigrate.inspect.own_types import NamedType, named_types
+from mmmigrate.knowledge.components import is_stock
+from mmmigrate.knowledge.porting import (
+    FIRST_DETECTING_AS_V3,
+    FIRST_WITH_INIT_CFG,
+    PLAIN_INPUTS,
+    PLAIN_TRANSFORMS,
+    Kind,
+)
+from mmmigrate.project.install import Install
+from mmmigrate.source.read.config import Config
+from mmmigrate.source.tree import ConfigDict, as_list, walk
+
+
+class Carried(NamedTuple):
+    model: bool = False
+    data: bool = False
+
+    def __or__(self, other: Carried) -> Carried:
+        return Carried(self.model or other.model, self.data or other.data)
+
+
+@dataclass(frozen=True)
+class Plan:
+    carried: Carried
+    ported: dict[tuple[Kind, str], Provider]
+    """The project's types that become ordinary modules of 3.x."""
+    kept: dict[tuple[Kind, str], Provider]
+    """The types that come from the carried package."""
+    imported: list[str]
+    """The carried modules that this config has to import itself."""
+    seeds: set[str]
+    """The carried modules that it starts from."""
+
+
+class Planner:
+    def __init__(self, config: Config, name: str, install: Install) -> None:
+        self.config, self.name, self.install = config, name, install
+        self.types = named_types(config.tree)
+        codebase = install.codebase
+        listed = [one for one in as_list(config.tree.find("custom_imports.imports")) if isinstance(one, str)]
+        located = {one: codebase.locate(module_of(name), one) for one in listed}
+        self.custom_imports = {one: module for one, module in located.items() if module is not None}
+        """Those that name modules of the project."""
+        self.imported = codebase.loaded_by(self.custom_imports.values())
+        self.candidates = {
+            (one.kind, one.name): install.types.candidates(one.name, one.kind, self.imported, name)
+            for one in self.types
+        }
+        self.providers = {
+            key: found[0] for key, found in self.candidates.items() if found and self._is_meant(found[0])
+        }
+
+    def _is_meant(self, provider: Provider) -> bool:
+        """A class that nothing imported does not take the place of the stock one of its name."""
+        is_loaded = provider.module in self.imported or provider.module in self.install.types.loaded
+        return is_loaded or self.install.codebase.has_mmdet or not is_stock(provider.registration.name)
+
+    def of_kind(self, kind: Kind) -> dict[tuple[Kind, str], Provider]:
+        return {key: provider for key, provider in self.providers.items() if key[0] == kind}
+
+    def is_own(self, provider: Provider) -> bool:
+        """Whether the type runs any code that is not stock."""
+        return self.install.has_edits(provider.module)
+
+    @cached_property
+    def patching(self) -> list[str]:
+        """The loaded modules that change mmdet's classes or functions from outside."""
+        return sorted(self.install.patching(self.imported) | self.install.always_patching)
+
+    @cached_property
+    def unknown(self) -> list[NamedType]:
+        """The types that should be in a registry, and that no module is seen to register."""
+        has_source = self.install.codebase.has_mmdet
+        return [
+            one
+            for one in self.types
+            if one.must_be_registered and (one.kind, one.name) not in self.providers and "." not in one.name
+            if not is_stock(one.name) or (has_source and one.kind != "hook" and one.name not in _UNREGISTERED)
+        ]
+
+    @cached_property
+    def registering(self) -> list[str]:
+        """The loaded modules that may register the unknown types in ways that only running would show."""
+        codebase = self.install.codebase
+        loaded = sorted(self.imported | self.install.types.loaded) if self.unknown else []
+        return [one for one in loaded if codebase.is_edited(one) and codebase.file(one).registers_unseen]
+
+    def _leaves(self, kind: Kind) -> dict[tuple[Kind, str], Provider] | None:
+        """The project's own types of a kind, if all of them can be ordinary modules of 3.x."""
+        own = {key: provider for key, provider in self.of_kind(kind).items() if self.is_own(provider)}
+        if self.install.leaves.closure(provider.module for provider in own.values()) is None:
+            return None
+        for one in self.types:
+            provider = own.get((one.kind, one.name))
+            if provider and not self._fits_as_leaf(one, provider):
+                return None
+        return own
+
+    def _fits_as_leaf(self, one: NamedType, provider: Provider) -> bool:
+        file = self.install.codebase.file(provider.module)
+        if one.kind == "data":
+            return only_names_classes(file, provider.registration)
+        if not one.is_in_leaf_slot or (self.install.release or FIRST_WITH_INIT_CFG) < FIRST_WITH_INIT_CFG:
+            return False
+        methods = [node for node in ast.walk(file.tree) if isinstance(node, ast.FunctionDef)]
+        takes = {
+            name: {arg.arg for m in methods if m.name == name for arg in m.args.args} for name in _WEIGHTS
+        }
+        is_early = "pretrained" in takes["init_weights"] and not takes["__init__"] & {
+            "pretrained",
+            "init_cfg",
+        }
+        return not (is_early and one.path[-1] == "backbone" and self.config.tree.find("model.pretrained"))
+
+    @cached_property
+    def needed(self) -> Carried:
+        """What has to be carried for its own sake."""
+        install, unknown = self.install, {one.kind for one in self.unknown if self.registering}
+        own_model, own_data = self._leaves("model"), self._leaves("data")
+        builders = (install.in_mmdet("models/builder"), install.dataset_builder)
+        edited_model, edited_data = (
+            install.codebase.exists(one) and install.has_edits(one) for one in builders
+        )
+        model = own_model is None or edited_model or "model" in unknown or bool(self.patching)
+        data = own_data is None or edited_data or "data" in unknown or bool(self.patching)
+        is_early = (install.release or FIRST_DETECTING_AS_V3) < FIRST_DETECTING_AS_V3
+        # Stock heads have changed since, so a project's parts keep those that they were measured with.
+        model |= is_early and install.codebase.has_mmdet and bool(own_model or own_data or data)
+        return Carried(model, data)
+
+    def with_seam(self, carried: Carried) -> Carried:
+        """One side can be carried without the other only if plain images and boxes pass between them."""
+        tree = self.config.tree
+        if carried.model and not carried.data:
+            carried = Carried(True, not (_has_plain_inputs(tree) and _has_plain_pipelines(tree)))
+        elif carried.data and not carried.model:
+            carried = Carried(not _has_plain_inputs(tree), True)
+        return Carried(carried.model and "model" in tree, carried.data and "data" in tree)
+
+    def plan(self, carried: Carried) -> Plan:
+        install, kept, ported = self.install, {}, {}
+        seeds: set[str] = set()
+        sides: tuple[tuple[Kind, bool, tuple[str, ...]], ...] = (
+            ("model", carried.model, ("models/builder", "core/mask/structures")),
+            ("data", carried.data, ("datasets/pipelines/compose",)),
+        )
+        for kind, is_carried, always in sides:
+            if is_carried:
+                kept.update(self.of_kind(kind))
+                seeds.update(map(install.in_mmdet, always))
+            else:
+                ported.update(self._leaves(kind) or {})
+        seeds.update([install.dataset_builder] * carried.data)
+        for key, provider in {**self.of_kind("hook"), **self.of_kind("optimizer")}.items():
+            # 3.x's version of this hook knows the heads that it should pass over only by their new classes.
+            is_check = key == ("hook", "NumClassCheckHook")
+            if carried.model if is_check else self.is_own(provider):
+                kept[key] = provider
+        special = {one.module for one in kept.values() if not install.types.is_general(one)}
+        imported = sorted({*special, *(self.patching + self.registering if any(carried) else ())})
+        seeds.update(imported, (provider.module for provider in kept.values()))
+        return Plan(carried, ported, kept, imported, set(filter(install.codebase.exists, seeds)))
+
+
+_WEIGHTS = ("__init__", "init_weights")
+# `build_dataset` makes these itself.
+_UNREGISTERED = ("ConcatDataset", "RepeatDataset", "ClassBalancedDataset")
+
+
+def _steps(tree: ConfigDict, *splits: str) -> list[ConfigDict]:
+    return [step for dataset in datasets(tree, *splits) for step in walk(dataset.get("pipeline"))]
+
+
+def _all_of(steps: Iterable[ConfigDict], kind: str) -> list[ConfigDict]:
+    return [step for step in steps if step.type == kind]
+
+
+def _has_plain_inputs(tree: ConfigDict) -> bool:
+    """Whether the model is handed one view of an image, its boxes and masks, and the usual facts."""
+    for step in _all_of(_steps(tree), "Collect"):
+        if "meta_keys" in step or not PLAIN_INPUTS.issuperset(map(str, as_list(step.get("keys")))):
+            return False
+    for dataset in leaf_datasets(tree, "val", "test"):
+        last = next(reversed(as_list(dataset.get("pipeline"))), None)
+        if isinstance(last, ConfigDict) and last.type != "Collect":
+            scales = [one for key in ("img_scale", "scale_factor") if isinstance(one := last.get(key), list)]
+            if last.type != "MultiScaleFlipAug" or last.get("flip") or any(len(one) > 1 for one in scales):
+                return False
+    return True
+
+
+def _has_plain_pipelines(tree: ConfigDict) -> bool:
+    """Whether 3.x's transforms and preprocessor give what the old pipeline gave."""
+    steps, training = _steps(tree), _steps(tree, "train")
+    pads, order = _all_of(steps, "Pad"), [step.type for step in steps]
+    is_collected = any("gt_masks" in as_list(step.get("keys")) for step in _all_of(training, "Collect"))
+    return (
+        all(step.type in PLAIN_TRANSFORMS for step in steps)
+        and all(pad == pads[0] and pad.keys() == {"type", "size_divisor"} for pad in pads)
+        and order.count("Normalize") == len(pads) == list(zip(order, order[1:])).count(("Normalize", "Pad"))
+        and is_collected == any(step.get("with_mask") for step in _all_of(training, "LoadAnnotations"))
+    )

@@ -1,0 +1,118 @@
+"""The summary for the terminal, and the page that stays in the output."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from shlex import quote
+from typing import Iterable, Iterator, Sequence
+
+from mmmigrate.code.modules.carry import MARK
+from mmmigrate.findings import Finding, printable
+from mmmigrate.project.result import MovedProject, as_one
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def summary(project: MovedProject) -> list[str]:
+    release = f"mmdet {project.release}" if project.release else "mmdet"
+    kind = {"fork": "A fork of", "overlay": "Files to lay over", "plugin": "A project beside"}[project.kind]
+    fates = Counter("carried" if "carried" in (one.model, one.data) else "stock" for one in project.configs)
+    stock = f", with {_count(project.carried_stock, 'stock file')}" if project.carried_stock else ""
+    rows = {
+        "configs": f"{len(project.configs)}, of which {fates['carried']} use carried code",
+        "ported": project.ported and f"{_count(len(project.ported), 'module')}, now ordinary 3.x code",
+        "carried": (project.carried or stock) and f"{_count(len(project.carried), 'module')}{stock}",
+        "skipped": project.skipped and _count(len(project.skipped), "file"),
+        "checkpoints": project.checkpoints and f"{len(project.checkpoints)}, linked",
+        "also needs": ", ".join(project.packages),
+    }
+    return [f"{kind} {release}, for {project.target}", *(f"  {k:<12}{v}" for k, v in rows.items() if v)]
+
+
+def next_commands(project: MovedProject) -> list[str]:
+    """For the config that has most of the project's own in it."""
+    known = {config: checkpoint for checkpoint, config in project.checkpoints.items()}
+    ranked = sorted(project.configs, key=lambda one: (one.path not in known, one.model == "stock"))
+    if not ranked:
+        return []
+    config, checkpoint = ranked[0].path, known.get(ranked[0].path)
+    return [
+        f"cd {quote(project.output or 'OUT')} && export PYTHONPATH=$PWD",
+        " ".join(
+            ["mmmigrate verify", *map(_argument, filter(None, (config, checkpoint))), "--train-steps 2"]
+        ),
+        f"python MMDETECTION/tools/train.py {_argument(config)}",
+    ]
+
+
+def _argument(path: str) -> str:
+    return quote(f"./{path}" if path.startswith("-") else path)
+
+
+def _block(lines: Iterable[str], language: str = "text") -> str:
+    """Names and messages are the user's text, and stay text inside a fence that they cannot close."""
+    text = printable("\n".join(lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _conversions(project: MovedProject) -> Iterator[str]:
+    for checkpoint, config in project.checkpoints.items():
+        new = f"{posixpath.splitext(checkpoint)[0]}_{project.target}.pth"
+        options = f"--config {_argument(config or 'CONFIG')} -o {_argument(new)}"
+        yield f"mmmigrate weights convert {_argument(checkpoint)} {options}"
+
+
+def page(project: MovedProject, causes: Sequence[list[Finding]]) -> str:
+    def told(*severities: str) -> list[str]:
+        return [f"{as_one(group, len(group))}\n" for group in causes if group[0].severity in severities]
+
+    reasons: dict[str, list[str]] = {}
+    for name, reason in project.skipped.items():
+        reasons.setdefault(reason, []).append(f"  {name}")
+    sections = [
+        ("Needs a person", "", told("error"), "text"),
+        (
+            "Next",
+            "Run these where the new mmdet is installed. MMDETECTION is its checkout, or the folder `.mim` "
+            "in the installed package. The project's old `tools` are for the old release.",
+            next_commands(project),
+            "sh",
+        ),
+        (
+            "Checkpoints",
+            "They are links to the old files. Each command writes a copy that fits the config, or says why "
+            "it cannot. Where it says CONFIG, put in the one that trained the file.",
+            list(_conversions(project)),
+            "sh",
+        ),
+        ("Warnings and notes", "", told("warning", "note"), "text"),
+        ("Ported", "These are ordinary modules of 3.x now.", _moves(project.ported.items()), "text"),
+        (
+            "Carried",
+            "These still have the interfaces of 2.x, and so have the settings of their types. Edit them at "
+            "their new places.",
+            _moves(project.carried.items()),
+            "text",
+        ),
+        ("Configs", "", [f"model {c.model:<9}data {c.data:<9}{c.path}" for c in project.configs], "text"),
+        ("Scripts", "These programs and notebooks use mmdet or mmcv.", list(project.scripts), "text"),
+        (
+            "Skipped",
+            "",
+            [line for why, names in reasons.items() for line in (f"Because {why}:", *names)],
+            "text",
+        ),
+    ]
+    parts = [f"# The move to MMDetection {project.target}", MARK, _block(summary(project))]
+    for title, introduction, lines, language in sections:
+        parts += filter(None, (f"## {title}", introduction, _block(lines, language))) if lines else ()
+    return "\n\n".join(parts) + "\n"
+
+
+def _moves(places: Iterable[tuple[str, str]]) -> list[str]:
+    return [old if old == new else f"{old} -> {new}" for old, new in places]

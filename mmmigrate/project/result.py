@@ -1,0 +1,68 @@
+"""What became of a project."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Iterable, Literal, Mapping
+
+from mmmigrate.findings import Finding
+
+Fate = Literal["stock", "ported", "carried"]
+_ORDER = {"error": 0, "warning": 1, "note": 2}
+_PLACES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class MovedConfig:
+    path: str
+    model: Fate
+    data: Fate
+
+
+@dataclass(frozen=True)
+class MovedProject:
+    """Paths are relative to the project's folder, or to the output."""
+
+    kind: str
+    """fork, overlay or plugin."""
+    release: str | None
+    """What the project was written for, if anything says."""
+    target: str
+    changed: bool
+    """Whether there was anything to do."""
+    output: str | None
+    report: str | None
+    """The page in the output that says all this."""
+    configs: tuple[MovedConfig, ...]
+    """Those that can be run, without the fragments that they inherit."""
+    ported: Mapping[str, str]
+    """The modules that are now ordinary ones of 3.x, each with its new place."""
+    carried: Mapping[str, str]
+    """The project's modules that run as code of 2.x, each with its new place."""
+    carried_stock: int
+    """How many stock files are carried with them."""
+    skipped: Mapping[str, str]
+    """What is not in the output, each with the reason."""
+    scripts: tuple[str, ...]
+    """The programs and notebooks that use mmdet or mmcv."""
+    checkpoints: Mapping[str, str | None]
+    """Each with the config that it seems to belong to."""
+    packages: tuple[str, ...]
+    """What the moved code imports, beyond mmdet and what comes with it."""
+    findings: tuple[Finding, ...]
+
+
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The findings that say the same thing at several places, the gravest first."""
+    groups: dict[tuple[str, str, str], dict[tuple[object, ...], Finding]] = {}
+    for one in sorted(findings, key=lambda one: (_ORDER[one.severity], one.file or "", one.line or 0)):
+        cause = one.severity, one.code, one.message.partition("\n")[0]
+        groups.setdefault(cause, {}).setdefault((one.file, one.line), one)
+    return [list(group.values()) for group in groups.values()]
+
+
+def as_one(group: list[Finding], shown: int = _PLACES_SHOWN) -> Finding:
+    first, *others = group
+    places = [f"{one.file}:{one.line}" if one.line else str(one.file) for one in others[:shown]]
+    more = f", and {len(others) - shown} more" if len(others) > shown else ""
+    return replace(first, message=f"{first.message}\nAlso at {', '.join(places)}{more}.") if others else first

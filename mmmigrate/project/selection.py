@@ -1,0 +1,159 @@
+"""Which of a project's configs are migrated, and where each goes."""
+
+from __future__ import annotations
+
+import ast
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field, replace
+from typing import Callable, Sequence
+
+from mmmigrate.code.modules.codebase import parents
+from mmmigrate.config.gather import BORROWED, is_within
+from mmmigrate.config.options import require_config
+from mmmigrate.files import read_bytes
+from mmmigrate.findings import BAD_OPTION, Code, Finding, MigrateError, Progress
+from mmmigrate.inspect.own_types import is_for_other_toolbox
+from mmmigrate.inspect.python_file import MAX_MODULE_BYTES, PythonFile
+from mmmigrate.project.inventory import Inventory
+from mmmigrate.project.stock import Stock
+from mmmigrate.source.merge import BAD_BASE
+from mmmigrate.source.read.config import Config, ConfigReader
+from mmmigrate.source.tree import walk
+
+OTHER_TOOLBOX = Code("other-toolbox", "A config is for another OpenMMLab toolbox, and is left as it is.")
+
+_NAMES_STOCK_BASE = re.compile(r"the base '[^']*(_base_/|mmdet|_coco\.py)[^']*' is missing")
+
+
+@dataclass
+class Selection:
+    places: dict[Config, str] = field(default_factory=dict)
+    """Each config to migrate, bases first, with its name in the output."""
+    named_by: dict[Config, list[Config]] = field(default_factory=dict)
+    """The configs that a model names by their paths, as a teacher's."""
+    foreign: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """What is left out, and why."""
+    findings: list[Finding] = field(default_factory=list)
+
+
+def select(
+    inventory: Inventory,
+    wanted: Sequence[str],
+    stock: Stock | None,
+    on_missing_base: Callable[[Finding], None],
+    progress: Progress | None,
+) -> Selection:
+    reader, selection = ConfigReader(stock.configs if stock else None), Selection()
+    names = [name for one in wanted for name in _meant_by(one, inventory)] or inventory.configs
+    read: dict[str, Config] = {}
+    for index, name in enumerate(names):
+        try:
+            read[name] = reader.read(inventory.path(name))
+            if wanted:
+                require_config(read[name])
+        except MigrateError as error:
+            if error.finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.match(error.finding.message):
+                on_missing_base(error.finding)
+            if len(names) == 1:
+                raise
+            selection.skipped[name] = "it cannot be read"
+            selection.findings.append(_with_advice(error.finding))
+        if progress and len(names) > 20:
+            progress("Reading", index + 1, len(names))
+    selection.foreign = _foreign(read, inventory)
+    if selection.foreign:
+        message = f"{len(selection.foreign)} configs are for other toolboxes, and are left as they are"
+        selection.findings.append(OTHER_TOOLBOX.note(message, inventory.path(selection.foreign[0])))
+    untouched = {config for name, config in read.items() if not wanted and _is_stock(name, config, stock)}
+    chosen = [
+        c for name, c in read.items() if name not in selection.foreign and not untouched >= set(c.chain)
+    ]
+    for config in chosen:  # It grows.
+        selection.named_by[config] = _named_by(config, inventory, reader)
+        chosen += [other for other in selection.named_by[config] if other not in chosen]
+    files = set(inventory.copied)
+    for config in (config for child in chosen for config in child.chain):
+        if config not in selection.places:
+            selection.places[config] = _place(config, inventory, files, stock, set(selection.places.values()))
+    kept = {*selection.places.values(), *selection.foreign}
+    reason = "it was not asked for" if wanted else "it is stock mmdet's, and nothing inherits it"
+    selection.skipped = {
+        **{name: reason for name in inventory.configs if name not in kept},
+        **selection.skipped,
+    }
+    return selection
+
+
+def _with_advice(finding: Finding) -> Finding:
+    fix = finding.fix or "mend this config in the old project, and move again"
+    if "--base-dir" in fix:
+        fix = "correct the path; or, for a stock base, give a checkout that has it as --mmdet"
+    return replace(finding, fix=fix)
+
+
+def _meant_by(wanted: str, inventory: Inventory) -> list[str]:
+    name = inventory.name(inventory.path(wanted))
+    found = [one for one in inventory.configs if one.startswith(f"{name}/") or name == "."]
+    if name not in inventory.copied and not found:
+        message = f"--config {wanted}: the project has no such config"
+        raise BAD_OPTION.refusal(message, inventory.folder, "give its path from the project's folder")
+    return found or [name]
+
+
+def _foreign(read: dict[str, Config], inventory: Inventory) -> list[str]:
+    """The configs of other toolboxes. A fragment goes with the nearest configs that have a model."""
+    verdicts = {n: is_for_other_toolbox(c.tree) for n, c in read.items() if c.tree.find("model.type")}
+    by_folder: dict[str, set[bool]] = {}
+    for name, verdict in verdicts.items():
+        for folder in parents(name):
+            by_folder.setdefault(folder, set()).add(verdict)
+    needed = {base for name, is_foreign in verdicts.items() if not is_foreign for base in read[name].chain}
+    inherited = {base for name, is_foreign in verdicts.items() if is_foreign for base in read[name].chain}
+
+    def is_foreign(name: str) -> bool:
+        around = next((by_folder[folder] for folder in parents(name) if folder in by_folder), None)
+        return read[name] not in needed and (read[name] in inherited or around == {True})
+
+    return [name for name in read if is_foreign(name)]
+
+
+def _is_stock(name: str, config: Config, stock: Stock | None) -> bool:
+    inner = f"/{name}".partition("/configs/")[2]
+    path = os.path.join(stock.configs, inner) if stock and stock.configs and inner else ""
+    if not os.path.isfile(path):
+        return False
+    theirs = PythonFile(path, read_bytes(path, MAX_MODULE_BYTES))
+    return theirs.text == config.source.text or ast.dump(theirs.tree) == ast.dump(config.source.module)
+
+
+def _named_by(config: Config, inventory: Inventory, reader: ConfigReader) -> list[Config]:
+    values = (value for part in walk(config.tree.get("model")) for value in part.values())
+    found = []
+    for path in (value for value in values if isinstance(value, str) and value.endswith(".py")):
+        names = (posixpath.normpath(posixpath.join(up, path)) for up in parents(inventory.name(config.path)))
+        name = next((name for name in names if name in inventory.configs), None)
+        try:
+            found += [reader.read(inventory.path(name))] if name else []
+        except MigrateError:
+            continue  # It has its own finding, and the model gets one for naming no migrated config.
+    return found
+
+
+def _place(
+    config: Config, inventory: Inventory, files: set[str], stock: Stock | None, taken: set[str]
+) -> str:
+    """A base from outside the project is copied in."""
+    name = inventory.name(config.path)
+    if name in files:
+        return name
+    is_stock = stock and stock.configs and is_within(config.path, stock.configs)
+    inner = (
+        os.path.relpath(config.path, stock.configs) if stock and is_stock else os.path.basename(config.path)
+    )
+    folder = BORROWED
+    while inventory.has(folder) or (place := posixpath.join(folder, *inner.split(os.sep))) in taken:
+        folder += "_"
+    return place

@@ -1,0 +1,147 @@
+"""The stock mmdet that a project was written on: a wheel, a checkout or an install."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Iterator, Mapping
+
+from mmmigrate.code.modules.codebase import Entry
+from mmmigrate.files import read_bytes
+from mmmigrate.findings import Code, MigrateError, Where
+from mmmigrate.inspect.python_file import MAX_MODULE_BYTES
+from mmmigrate.knowledge.releases import V2, Release, last_version, parse_release
+from mmmigrate.project.inventory import Inventory
+
+NEEDS_STOCK = Code("needs-stock-mmdet", "A project leans on files of stock mmdet 2.x, and none were given.")
+BAD_STOCK = Code("bad-stock-mmdet", "`--mmdet` names no wheel, checkout or install of an old mmdet.")
+
+_FIRST_WHEEL = Release(2, 3)
+_VERSION = re.compile(rb"""^__version__ *= *['"]([^'"]+)""", re.MULTILINE)
+_SETUP_VERSION = re.compile(rb"^MAJOR = (\d)\s+MINOR = (\d+)", re.MULTILINE)
+_PIN = re.compile(
+    rb"mmdet(?:ection)?\W{0,3}(?:[=~]=|-b|v|version|tree/v)?\W{0,2}v?(2\.\d+\.\d+)", re.IGNORECASE
+)
+_MAY_PIN = re.compile(
+    r"(?i)(requirements.*\.(txt|in)|environment.*\.ya?ml|dockerfile.*|readme.*|install.*\.md)"
+)
+_LICENCE = re.compile(r"(?i)(licen[cs]e|notice)(\.\w+)?")
+
+
+@dataclass(frozen=True)
+class Stock:
+    path: str
+    modules: Mapping[str, Entry]
+    """By their paths from the folder that holds `mmdet`."""
+    release: Release | None
+    configs: str | None
+    """A folder with its configs, if it has them."""
+    licence: Entry | None
+
+
+def release_of(files: Mapping[str, Entry], root: str = "") -> Release | None:
+    """The release that the mmdet in `root` states."""
+    prefix = f"{root}/" if root else ""
+    if (file := files.get(f"{prefix}mmdet/version.py")) and (match := _VERSION.search(file.read())):
+        return parse_release(match[1].decode("latin-1"))
+    # The first releases wrote that file when they were installed.
+    if (file := files.get(f"{prefix}setup.py")) and (match := _SETUP_VERSION.search(file.read())):
+        return Release(int(match[1]), int(match[2]))
+    if file and os.path.isfile(stated := os.path.join(os.path.dirname(file.path), "mmdet", "VERSION")):
+        return parse_release(read_bytes(stated, 2**10).decode("latin-1"))
+    return None
+
+
+def pinned_version(inventory: Inventory) -> str | None:
+    """The version of 2.x that the project's requirements or instructions name."""
+    names = [name for name in inventory.copied if _MAY_PIN.fullmatch(name.rpartition("/")[2])]
+    for name in sorted(names, key=lambda name: (name.lower().endswith(".md"), "detect" not in name)):
+        with contextlib.suppress(MigrateError):
+            if match := _PIN.search(read_bytes(inventory.path(name), MAX_MODULE_BYTES)):
+                return match[1].decode()
+    return None
+
+
+def ask_for_stock(reason: str, at: Where, release: Release | None, pinned: str | None) -> MigrateError:
+    is_pinned = pinned and parse_release(pinned) == release and (release or V2) >= _FIRST_WHEEL
+    version = pinned if is_pinned else last_version(max(release or V2, _FIRST_WHEEL))
+    guess = "" if release else "\nNothing in the project names its release. If it is another, take that."
+    fix = f"pip download --no-deps mmdet=={version}\nthen add --mmdet mmdet-{version}-py3-none-any.whl"
+    return NEEDS_STOCK.refusal(f"{reason}, and the project has no whole copy of mmdet{guess}", at, fix)
+
+
+@contextlib.contextmanager
+def open_stock(path: str) -> Iterator[Stock]:
+    with contextlib.ExitStack() as stack:
+        if os.path.isdir(path):
+            stock = _from_folder(path)
+        else:
+            stock = _from_wheel(path, stack.enter_context(tempfile.TemporaryDirectory(prefix="mmmigrate-")))
+        if "mmdet/models/builder.py" not in stock.modules or (stock.release or V2).has_mmengine:
+            what = f"mmdet {stock.release}" if stock.release else "no source of mmdet"
+            fix = "name the release that the project was written for: its wheel, a checkout or an install"
+            raise BAD_STOCK.refusal(f"this holds {what}", path, fix)
+        yield stock
+
+
+def _from_folder(path: str) -> Stock:
+    installs = glob.glob(os.path.join(glob.escape(path), "lib", "python*", "site-packages"))
+    folders = [path, *installs, os.path.dirname(os.path.abspath(path))]
+    root = Path(next((one for one in folders if os.path.isdir(os.path.join(one, "mmdet", "models"))), path))
+    is_checkout = (root / "setup.py").is_file() or (root / "configs").is_dir()
+    # A fork that other files are laid over may have packages of its own beside mmdet.
+    packages = [init.parent for init in root.glob("*/__init__.py")] if is_checkout else []
+    files = [file for folder in {root / "mmdet", *packages} for file in folder.rglob("*.py")]
+    files += [root / "setup.py"] * is_checkout
+
+    def entry(file: Path) -> Entry:
+        return Entry(str(file), partial(read_bytes, file, MAX_MODULE_BYTES))
+
+    modules = {
+        f.relative_to(root).as_posix(): entry(f) for f in files if ".mim" not in f.parts and f.is_file()
+    }
+    configs = next((one for one in (root / "configs", root / "mmdet/.mim/configs") if one.is_dir()), None)
+    licences = [*root.glob("LICEN[CS]E*"), *root.glob("mmdet-*.dist-info/LICENSE")]
+    licence = next((entry(one) for one in licences if one.is_file()), None)
+    release = release_of(modules)
+    modules.pop("setup.py", None)
+    return Stock(path, modules, release, str(configs) if configs else None, licence)
+
+
+def _from_wheel(path: str, scratch: str) -> Stock:
+    modules, licence, configs = {}, None, None
+    try:
+        with zipfile.ZipFile(path) as wheel:
+            for member in wheel.infolist():
+                name = PurePosixPath(member.filename)
+                is_licence = bool(_LICENCE.fullmatch(name.name))
+                if not (is_licence or name.suffix == ".py") or member.file_size > MAX_MODULE_BYTES:
+                    continue
+                entry = Entry(f"{path}/{name}", partial(bytes, wheel.read(member)))
+                if is_licence:
+                    licence = entry
+                elif name.parts[:3] == ("mmdet", ".mim", "configs"):
+                    wheel.extract(member, scratch)
+                    configs = os.path.join(scratch, *name.parts[:3])
+                elif name.parts[0] == "mmdet" and not {".mim", ".."} & set(name.parts):
+                    modules[str(name)] = entry
+    except (OSError, zipfile.BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or "it is not a wheel"
+        raise BAD_STOCK.refusal(f"cannot read this: {cause}", path, "name a wheel or a folder") from None
+    return Stock(path, modules, release_of(modules), configs, licence)
+
+
+def licences(inventory: Inventory, root: str) -> list[str]:
+    """The project's own files of that kind, beside its mmdet."""
+    return [
+        n
+        for n in inventory.copied
+        if n.rpartition("/")[0] == root and _LICENCE.fullmatch(n.rpartition("/")[2])
+    ]

@@ -1,0 +1,76 @@
+"""Detections in the form of 2.x, one array for each class, and in that of 3.x."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+import numpy as np
+import pycocotools.mask
+import torch
+from mmengine.structures import InstanceData, PixelData
+
+
+class OldResult:
+    """What a 2.x detector returned for one image, kept for its dataset's `evaluate`."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _array(value: Any) -> Any:
+    return value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
+
+
+def fill(sample: Any, result: Any, device: Any) -> None:
+    """Give a data sample the predictions of `result`, best first."""
+    sample.old_result = OldResult(result)
+    if isinstance(result, Mapping):
+        if not result.keys() & {"ins_results", "pan_results"}:
+            raise TypeError(f"cannot read detections from a result with the keys {sorted(result)}")
+        if "pan_results" in result:
+            sample.pred_panoptic_seg = PixelData(sem_seg=torch.as_tensor(result["pan_results"])[None])
+        result = result.get("ins_results", np.zeros((0, 5), np.float32))
+    rows, masks = result[:2] if isinstance(result, tuple) else (result, None)
+    masks, mask_scores = masks if isinstance(masks, tuple) else (masks, None)
+    rows = [_array(one) for one in (rows if isinstance(rows, list) else [rows])]
+    table = torch.from_numpy(np.concatenate(rows)).float()
+    labels = torch.from_numpy(np.repeat(np.arange(len(rows)), [len(one) for one in rows]))
+    found = InstanceData(bboxes=table[:, :4], scores=table[:, 4], labels=labels)
+    if masks is not None:
+        flat = [pycocotools.mask.decode(m) if isinstance(m, dict) else _array(m) for of in masks for m in of]
+        stacked = np.stack(flat) if flat else np.zeros((0, *sample.ori_shape[:2]))
+        found.masks = torch.from_numpy(stacked.astype(bool))
+    if mask_scores is not None:
+        found.mask_scores = torch.tensor([float(score) for of_class in mask_scores for score in of_class])
+    sample.pred_instances = found[found.scores.sort(descending=True, stable=True)[1]].to(device)
+
+
+def for_evaluation(sample: Mapping[str, Any], class_count: int) -> Any:
+    """The result of one image as 2.x's test loop collected it, with masks run-length encoded."""
+    if "old_result" in sample:
+        result = sample["old_result"].value
+    else:
+        found = {key: _array(value) for key, value in sample["pred_instances"].items()}
+        chosen = [found["labels"] == label for label in range(class_count)]
+        table = np.concatenate([found["bboxes"], found["scores"][:, None]], axis=1)
+        result = [table[one] for one in chosen]
+        if "masks" in found:
+            result = (result, [list(found["masks"][one]) for one in chosen])
+    if isinstance(result, Mapping) and "ins_results" in result:
+        return dict(result, ins_results=_encoded(result["ins_results"]))
+    return _encoded(result)
+
+
+def _encoded(result: Any) -> Any:
+    if not isinstance(result, tuple):
+        return result
+    rows, masks, *rest = result
+    masks, scores = masks if isinstance(masks, tuple) else (masks, None)
+    encoded = [[_run_lengths(mask) for mask in of_class] for of_class in masks]
+    return (rows, encoded if scores is None else (encoded, scores), *rest)
+
+
+def _run_lengths(mask: Any) -> Any:
+    if isinstance(mask, dict):
+        return mask
+    return pycocotools.mask.encode(np.asfortranarray(_array(mask), dtype=np.uint8))

@@ -1,0 +1,51 @@
+"""Lets a config name a carried type as `carried.Name`, wherever 3.x builds one of its kind."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Callable
+
+from mmengine import registry as roots
+
+from . import data, detector, hooks, optimizers, package, registries
+
+
+class _Scope(roots.Registry):
+    def __init__(self, root: Any, find: Callable[[str], Any]) -> None:
+        super().__init__(root.name, parent=root, scope=package.NAME)
+        self._find = find
+
+    def get(self, key: str) -> Any:
+        scope, _, name = key.rpartition(".")
+        return self._find(name) if scope in ("", package.NAME) else self.parent.get(key)
+
+
+def _model(name: str) -> Any:
+    if name == "TTAModel":
+        return detector.TTAModel
+    # While a carried detector is built, mmcv asks here for its layers.
+    return registries.LAYERS.get(name) or detector.adapt_detector(
+        package.carried("mmdet.models.builder").DETECTORS.require(name)
+    )
+
+
+def _hook(name: str) -> Any:
+    # The runner's log lists hooks by the names of their classes.
+    return partial(type(name, (hooks.Hook,), {}), registries.HOOKS.require(name))
+
+
+def _constructor(name: str) -> Any:
+    found = registries.OPTIMIZER_BUILDERS.get(name)
+    if found is None:  # From 2.24 on, mmdet has a registry of its own for these.
+        found = package.carried("mmdet.core.optimizers.builder").OPTIMIZER_BUILDERS.require(name)
+    return partial(optimizers.Constructor, found)
+
+
+def register() -> None:
+    _Scope(roots.MODELS, _model)
+    _Scope(roots.DATASETS, lambda name: partial(data.Dataset, name))
+    _Scope(roots.TRANSFORMS, {"Pipeline": data.Pipeline}.get)
+    _Scope(roots.METRICS, {"Metric": data.Metric}.get)
+    _Scope(roots.HOOKS, _hook)
+    _Scope(roots.OPTIMIZERS, registries.OPTIMIZERS.require)
+    _Scope(roots.OPTIM_WRAPPER_CONSTRUCTORS, _constructor)

@@ -1,0 +1,88 @@
+"""Public projects, each run in its old form and after the move. docs/contributing.md describes the folder."""
+
+import csv
+import os
+import pickle
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from mmmigrate import migrate_project
+from mmmigrate.source.read.config import read_config
+from mmmigrate.source.tree import walk
+from tests.project.comparison import differences, draw_dataset, measure, tiny_data
+
+FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
+INDEX = FOLDER / "index.tsv"
+ROWS = list(csv.DictReader(INDEX.read_text().splitlines(), delimiter="\t")) if INDEX.exists() else []
+
+pytestmark = [pytest.mark.sweep, pytest.mark.mmdet(3)]
+
+
+def write_tiny_config(config, data):
+    """A child of the project's config that reads tiny images and keeps its weakest detections."""
+    tree = read_config(config).tree
+    has_masks = any("mask_head" in part for part in walk(tree["model"]))
+    settings = tiny_data(data, has_masks, scale=(224, 160))
+    settings.update({split: dict(settings[split], _delete_=True) for split in ("train", "val", "test")})
+    lines = [f"_base_ = {config.name!r}", f"data = {settings!r}"]
+    old = tree.find("model.test_cfg") or tree.get("test_cfg")
+    if isinstance(old, dict) and "score_thr" in old.get("rcnn", old):
+        limits = dict(score_thr=1e-4, max_per_img=20)
+        limits = dict(rcnn=limits) if "rcnn" in old else limits
+        lines += [f"test_cfg = {limits!r}" if "test_cfg" in tree else f"model = dict(test_cfg={limits!r})"]
+    return "\n".join(lines) + "\n"
+
+
+def old_install(row, source, scratch):
+    """The project as its authors ran it: on its stock release, or laid over it."""
+    old = shutil.copytree(source, scratch / "old", symlinks=True)
+    stock, root = FOLDER / row["mmdet"], old / row["root"]
+    if stock.is_dir():
+        shutil.copytree(stock, scratch / "under")
+        shutil.copytree(root, scratch / "under", dirs_exist_ok=True)
+        shutil.copytree(scratch / "under", root, dirs_exist_ok=True)
+    elif not (root / "mmdet").is_dir():
+        zipfile.ZipFile(stock).extractall(root)
+        if (root / "mmdet/.mim/configs").is_dir():  # Where a checkout beside the project would have them.
+            shutil.copytree(root / "mmdet/.mim/configs", scratch / "mmdetection/configs")
+    return old
+
+
+def run_original(row, python, scratch):
+    """The folder with the results of the original. They are kept, since they serve both new stacks."""
+    kept, tiny = FOLDER / "results" / row["folder"], Path(row["config"]).with_name("tiny.py")
+    if not (kept / "result-0.pkl").exists():
+        shutil.rmtree(kept, ignore_errors=True)
+        draw_dataset(kept / "data")
+        old = old_install(row, FOLDER / row["folder"], scratch)
+        (kept / "tiny.py").write_text(write_tiny_config(old / row["config"], kept / "data"))
+        shutil.copy(kept / "tiny.py", old / tiny)
+        job = dict(config=old / tiny, weights=kept / "old.pth", path=[old / row["root"], old])
+        measure(python, old / row["root"], [dict(job, imports=row["imports"].split())], kept)
+    return kept
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["folder"])
+@pytest.mark.parametrize("with_stock", [True, False], ids=["compared", "alone"])
+def test_it_computes_the_same(row, with_stock, tmp_path, stack_python):
+    source = FOLDER / row["folder"]
+    if not with_stock and not (source / "mmdet/__init__.py").exists():
+        pytest.skip("only a fork can move without --mmdet")
+    tiny = Path(row["config"]).with_name("tiny.py")
+    kept = run_original(row, stack_python(2), tmp_path)
+    before = pickle.loads((kept / "result-0.pkl").read_bytes())
+    copy = shutil.copytree(source, tmp_path / "source", symlinks=True)
+    shutil.copy(kept / "tiny.py", copy / tiny)
+    stock = FOLDER / row["mmdet"] if with_stock else None
+    moved = migrate_project(copy, output=tmp_path / "new", configs=tiny, mmdet=stock)
+    if "failure" in before:
+        pytest.skip(f"the original does not run: {before['failure'].splitlines()[-1]}")
+    job = dict(config=tiny, weights=kept / "old.pth", path=["."], trains="losses" in before)
+    (after,) = measure(sys.executable, tmp_path / "new", [job], tmp_path)
+    print(moved.configs, len(before["detections"]), "detections;", before.get("cannot_train", "")[-200:])
+    print("the same initial weights:", before["initial"] == after.get("initial"))
+    assert differences(before, after) == {}
