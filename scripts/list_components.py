@@ -1,7 +1,8 @@
-"""Write mmmigrate/knowledge/stock_v2.json or stock_v3.json from the mmdet that this Python has installed.
+"""Write the table of the mmdet that this Python has installed: mmmigrate/knowledge/stock_*.json.
 
-The table holds every type that a config can name, with the arguments that it takes and needs.
-Run it with the Python of each real stack.
+The table holds every type that a config can name, with the arguments that it takes and needs. That of the
+fork holds only what differs from 3.3, with null for a type that is gone.
+Run it with the Python of each real stack, the fork's last.
 """
 
 import ast
@@ -13,6 +14,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+KNOWLEDGE = Path(__file__).resolve().parent.parent / "mmmigrate/knowledge"
 LIBRARIES = ("mmdet", "mmcv", "mmengine")
 # Configs name these without a registry: they are looked up in mmcv.ops.
 ROI_LAYERS = (
@@ -144,6 +146,18 @@ def join(entries):
     return dict(words, others=next(fate for fate in ("unknown", "ignored", "refused") if fate in fates))
 
 
+def table_path():
+    import mmdet
+
+    major, minor = map(int, mmdet.__version__.split(".")[:2])
+    return KNOWLEDGE / ("stock_fork.json" if (major, minor) > (3, 3) else f"stock_v{major}.json")
+
+
+def differences(table):
+    upstream = json.loads((KNOWLEDGE / "stock_v3.json").read_text(encoding="utf-8"))["components"]
+    return {name: table.get(name) for name in {*table, *upstream} if table.get(name) != upstream.get(name)}
+
+
 def table_text():
     import mmdet
 
@@ -155,15 +169,13 @@ def table_text():
             entries[name][0]["others"] = "unknown"
     else:
         entries["BaseReID"][0]["others"] = "unknown"  # Its base class is mmpretrain's, or else `object`.
-    rows = ",\n".join(f"{json.dumps(name)}: {json.dumps(join(entries[name]))}" for name in sorted(entries))
+    table = {name: join(found) for name, found in entries.items()}
+    if table_path().stem == "stock_fork":
+        table = differences(table)
+    rows = ",\n".join(f"{json.dumps(name)}: {json.dumps(table[name])}" for name in sorted(table))
     return f'{{"format": 1, "mmdet": "{mmdet.__version__}", "components": {{\n{rows}\n}}}}\n'
 
 
 if __name__ == "__main__":
-    text = table_text()
-    path = (
-        Path(__file__).resolve().parent.parent
-        / f"mmmigrate/knowledge/stock_v{json.loads(text)['mmdet'][0]}.json"
-    )
-    path.write_text(text, encoding="utf-8")
-    print(path)
+    table_path().write_text(table_text(), encoding="utf-8")
+    print(table_path())

@@ -1,3 +1,4 @@
+import contextlib
 import importlib.metadata
 import json
 import os
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from mmmigrate.knowledge.releases import V3, parse_release, target_for
+
 ROOT = Path(__file__).resolve().parent.parent
 os.environ["MMMIGRATE_DEBUG"] = "1"
 OFFLINE = ROOT / "tests/offline"
@@ -16,14 +19,19 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(OFFLINE), str(ROOT)
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
-def _installed_major():
-    try:
-        return int(importlib.metadata.version("mmdet").split(".")[0])
-    except importlib.metadata.PackageNotFoundError:
-        return None
+def _installed_target():
+    for name in ("onedl-mmdetection", "mmdet"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            return target_for(parse_release(importlib.metadata.version(name)))
+    return None
 
 
-MMDET_MAJOR = _installed_major()
+INSTALLED = _installed_target()
+"""The `Target` for the mmdet in this Python, or None."""
+MMDET_MAJOR = INSTALLED and INSTALLED.major
+TARGET = str(INSTALLED or V3)
+"""What to pass as `--to`: 2.28, 3.3 or 3.5, and 3.3 where there is no mmdet."""
+ON_FORK = bool(INSTALLED and INSTALLED.is_fork)
 
 
 def pytest_collection_modifyitems(items):
@@ -52,7 +60,7 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def stack_python():
-    """The interpreter of the real stack with this major version, for tests that compare the two."""
+    """The interpreter of a real stack (2, 3 or 35), for tests that compare two."""
 
     def find(major):
         stacks = Path(os.environ.get("MMMIGRATE_STACKS", Path.home() / ".cache/mmmigrate/stacks"))

@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     way.add_argument("--in-place", action="store_true", help="replace the files, all or none")
     way.add_argument("--check", action="store_true", help="write nothing; exit 1 if a config needs migrating")
     way.add_argument("--diff", action="store_true", help="write nothing; show what --in-place would change")
-    parser.add_argument("--to", metavar="RELEASE", help=f"3.3, or 2.0 to 2.28 (default: {_DEFAULT_TARGET})")
+    parser.add_argument(
+        "--to", metavar="RELEASE", help=f"3.5, 3.3, or 2.0 to 2.28 (default: {_DEFAULT_TARGET})"
+    )
     parser.add_argument(
         "--from", dest="source", metavar="RELEASE", help="what the config is written for (default: inferred)"
     )

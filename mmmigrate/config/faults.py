@@ -46,8 +46,9 @@ _TAKE_TUPLES = (
 
 def findings_of(config: Config, migration: Migration) -> list[Finding]:
     """What the rules found, and these faults."""
-    if migration.source.major > migration.target.major:
-        message = "this config is written for MMDetection 3.x, and is left as it is"
+    if migration.source.has_mmengine and migration.source > migration.target:
+        written_for = migration.source if migration.source.is_fork else "3.x"
+        message = f"this config is written for MMDetection {written_for}, and is left as it is"
         return [NEWER_THAN_TARGET.note(message, config.path)]
     return [
         *migration.findings,
@@ -59,7 +60,7 @@ def findings_of(config: Config, migration: Migration) -> list[Finding]:
 
 
 def _left_by_hand(config: Config, migration: Migration) -> Iterator[Finding]:
-    """What is left of 2.x in a config that someone moved to 3.x. No rule runs on it."""
+    """What is left of 2.x in a config that someone moved to 3.x. Only the fork's rules run on it."""
     yield from _settings_of_v2(config)
     yield from missing_scope(config)
     if config.tree.get("default_scope", "mmdet") != "mmdet":

@@ -7,7 +7,7 @@ from typing import Collection, Iterable, Mapping, Sequence, cast, get_args
 
 from mmmigrate.config.own_code import migrate_beside_own_code
 from mmmigrate.findings import BAD_OPTION, Finding, Place
-from mmmigrate.knowledge.releases import V3, Release, Target
+from mmmigrate.knowledge.releases import V0, V3, Release, Target, target_for
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
 from mmmigrate.options import source_release, target_release
 from mmmigrate.rules.rule import Geometry, Migration
@@ -29,8 +29,8 @@ class Options:
     @classmethod
     def of(cls, to: str, source: str | None, geometry: str, skip: Iterable[str]) -> Options:
         target = target_release(to)
-        if target.has_mmengine and target != V3:
-            raise BAD_OPTION.refusal(f"cannot migrate to {to}: the targets are 2.0 to 2.28, and 3.3")
+        if target != target_for(target):
+            raise BAD_OPTION.refusal(f"cannot migrate to {to}: the targets are 2.0 to 2.28, 3.3 and 3.5")
         named = source_release(source)
         if named and named > target:
             raise BAD_OPTION.refusal(f"cannot migrate from {source} back to {to}")
@@ -49,7 +49,7 @@ class Options:
 
     def reached(self, config: Config, migration: Migration) -> Release:
         """The release that the result is written for. Nothing is migrated backwards."""
-        return V3 if migration.source.has_mmengine else max(self.target, config.marked or self.target)
+        return max(self.target, V3 if migration.source.has_mmengine else self.target, config.marked or V0)
 
     def migrate(self, config: Config) -> Migration:
         return migrate_beside_own_code(config, self.apply_rules)

@@ -31,7 +31,9 @@ def migrate_alone(config: Config, new_path: str, options: Options) -> MigratedCo
     migration = options.migrate(config)
     findings, text = findings_of(config, migration), config.source.text
     is_beside = os.path.dirname(os.path.abspath(new_path)) == os.path.dirname(os.path.abspath(config.path))
-    is_left_alone = config.is_lazy or (migration.source.has_mmengine and is_beside)
+    is_left_alone = config.is_lazy or (
+        migration.source.has_mmengine and is_beside and is_unchanged(migration)
+    )
     if not is_left_alone and (config.bases or "{{" in text or not is_unchanged(migration)):
         job = Rewrite(
             config,

@@ -1,6 +1,6 @@
 """The types that stock mmdet can build, and the arguments of each.
 
-scripts/list_components.py writes the two tables from the real releases.
+scripts/list_components.py writes the tables from the real releases.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from mmmigrate.knowledge.releases import Release
+from mmmigrate.knowledge.releases import V2, V3, Release
 
 _SCOPES = ("mmdet", "mmcv", "mmengine")
 
@@ -57,24 +57,31 @@ class Signature(NamedTuple):
 
 
 @lru_cache(maxsize=None)
-def _table(major: int) -> Any:
-    text = Path(__file__).with_name(f"stock_v{major}.json").read_text(encoding="utf-8")
+def _table(release: Release) -> Any:
+    if release.is_fork:
+        return {name: entry for name, entry in {**_table(V3), **_stored("fork")}.items() if entry}
+    return _stored(f"v{release.major}")
+
+
+@lru_cache(maxsize=None)
+def _stored(name: str) -> Any:
+    text = Path(__file__).with_name(f"stock_{name}.json").read_text(encoding="utf-8")
     return json.loads(text)["components"]
 
 
-def signature(name: str, major: int) -> Signature | None:
-    """The arguments of a type in 2.28 or 3.3, or None if that release lacks it."""
+def signature(name: str, release: Release) -> Signature | None:
+    """The arguments of a type in 2.28, 3.3 or the fork, or None if that release lacks it."""
     scope, _, bare = name.rpartition(".")
-    entry = _table(major).get(bare if scope in _SCOPES else name)
+    entry = _table(release).get(bare if scope in _SCOPES else name)
     if entry is None:
         return None
     takes, needs, old = (entry.get(key, "").split() for key in ("takes", "needs", "old"))
     return Signature(takes, needs, old, entry["others"])
 
 
-def similar_type(name: str, major: int) -> str | None:
+def similar_type(name: str, release: Release) -> str | None:
     """The stock type that a name differs from by its letter case, or by a slip of the hand."""
-    names = {stock.lower(): stock for stock in _table(major)}
+    names = {stock.lower(): stock for stock in _table(release)}
     near = get_close_matches(name.lower(), names, 1, 0.9)
     return names[near[0]] if near else None
 
@@ -83,4 +90,4 @@ def is_stock(name: object) -> bool:
     """Whether some release from 0.6 to 2.28 had this type."""
     if not isinstance(name, str):
         return False
-    return name in V1_COMPONENTS or name in LAST_WITH_TYPE or signature(name, 2) is not None
+    return name in V1_COMPONENTS or name in LAST_WITH_TYPE or signature(name, V2) is not None

@@ -23,6 +23,11 @@ class Release(NamedTuple):
         """It runs on mmengine, and not on the runner of mmcv 1.x."""
         return self.major >= 3
 
+    @property
+    def is_fork(self) -> bool:
+        """It is the maintained fork, which is installed under other names and runs on today's torch."""
+        return self > V3
+
 
 class Target(Release):
     """A release that something is migrated to. Ask what it has, rather than which one it is."""
@@ -63,6 +68,13 @@ def parse_release(text: object) -> Release | None:
     if match is None:
         return None
     return _LAST.get(int(match[1])) if match[2] is None else Release(int(match[1]), int(match[2]))
+
+
+def target_for(installed: Release) -> Target:
+    """What to migrate to, for this mmdet to run the result."""
+    if not installed.has_mmengine:
+        return Target(*installed)
+    return FORK if installed.is_fork else V3
 
 
 def was_released(release: Release) -> bool:

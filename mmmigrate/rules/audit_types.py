@@ -11,6 +11,7 @@ from mmmigrate.inspect.generations import model_marks
 from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.knowledge.components import V1_COMPONENTS, Signature, is_stock, signature, similar_type
 from mmmigrate.knowledge.datasets import SPLITS
+from mmmigrate.knowledge.releases import Target
 from mmmigrate.rules.rule import Migration
 from mmmigrate.source.tree import ConfigDict, as_list, plain, walk
 
@@ -67,17 +68,17 @@ class Use(NamedTuple):
 
 
 def audit_types(config: ConfigDict, migration: Migration) -> Iterator[Finding]:
-    major = migration.target.major
+    target = migration.target
     by_name: dict[str, list[Use]] = {}
-    for use in _uses(config, "", True, major):
+    for use in _uses(config, "", True, target):
         by_name.setdefault(use.name, []).append(use)
     hook = config.dict_at("optimizer_config")
-    if major == 2 and hook is not None and "type" not in hook:
+    if not target.has_mmengine and hook is not None and "type" not in hook:
         name = "OptimizerHook" if config.get("fp16") is None else "Fp16OptimizerHook"
         by_name[name] = [Use(name, hook, "optimizer_config", True)]
     namesakes = _namesakes(migration)
     for name, uses in by_name.items():
-        stock = signature(name, major)
+        stock = signature(name, target)
         if name.startswith("mmmigrate."):
             continue
         if stock is None:
@@ -88,23 +89,23 @@ def audit_types(config: ConfigDict, migration: Migration) -> Iterator[Finding]:
             yield from _arguments(uses, stock, migration)
 
 
-def _uses(value: Any, key: str, in_stock: bool, major: int) -> Iterator[Use]:
+def _uses(value: Any, key: str, in_stock: bool, target: Target) -> Iterator[Use]:
     if isinstance(value, (list, tuple)):
         for item in value:
-            yield from _uses(item, key, in_stock, major)
+            yield from _uses(item, key, in_stock, target)
     elif isinstance(value, ConfigDict):
-        name = value.type or (_implied_type(value, key) if major == 2 else None)
+        name = value.type or (None if target.has_mmengine else _implied_type(value, key))
         rejected: list[str] = []
         if name:
             yield (use := Use(name, value, key, in_stock))
-            stock = signature(name, major)
+            stock = signature(name, target)
             in_stock = stock is not None
             if stock and stock.others != "ignored":
                 rejected = [extra for extra in _extra_keys(use, stock) if extra not in stock.old]
         for inner, item in value.items():
             if isinstance(item, (dict, list, tuple)) and not _is_foreign(value, str(inner)):
                 is_hook = key == "default_hooks"
-                uses = _uses(item, "hooks" if is_hook else str(inner), in_stock, major)
+                uses = _uses(item, "hooks" if is_hook else str(inner), in_stock, target)
                 # A rejected argument is one finding. Stock code never builds what it holds.
                 yield from (use for use in uses if inner not in rejected or not is_stock(use.name))
 
@@ -162,7 +163,7 @@ def _unknown(uses: list[Use], migration: Migration) -> Finding:
     fix = f"port its class to mmdet {migration.target}, and name its module in `custom_imports`"
     if use.name in _STOCK_INSTEAD:
         fix = f"{_STOCK_INSTEAD[use.name]}; or {fix}"
-    elif near := use.cfg.type and not is_imported and similar_type(use.name, migration.target.major):
+    elif near := use.cfg.type and not is_imported and similar_type(use.name, migration.target):
         fix = f"write {near}, if that is what you mean; or {fix}"
     return UNKNOWN_TYPE.finding(
         "warning" if is_imported else "error",

@@ -11,7 +11,7 @@ from mmmigrate.inspect.class_counts import assumption
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import V2, Release, Target
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
-from mmmigrate.rules import checkpoints, geometry, v1_to_v2, v2_to_v3, within_v2
+from mmmigrate.rules import checkpoints, geometry, v1_to_v2, v2_to_v3, v3_to_fork, within_v2
 from mmmigrate.rules.audit import audit
 from mmmigrate.rules.rule import Geometry, Migration, Rule, apply_rules
 from mmmigrate.source.merge import DELETE
@@ -26,6 +26,7 @@ RULES: list[Rule] = [
     *within_v2.RULES,
     *checkpoints.RULES,
     *v2_to_v3.RULES,
+    *v3_to_fork.RULES,
     *geometry.RULES,
 ]
 
@@ -63,6 +64,7 @@ def migrate_tree(
     migration.inherits = {file.path: file.files for file in config.chain}
     migration.read_checkpoint = read_checkpoint
     if is_v3:
+        v3_to_fork.migrate_from_v3(migration, skip, config.is_lazy)
         return migration
     # 1.x had no `_base_`, so a model of 2.x that has one was not made from a model of 1.x by hand.
     is_settled = source or config.marked or (config.bases and not versions.model_is_v1)

@@ -118,13 +118,11 @@ def test_a_type_of_2x_that_3x_lacks():
 
 
 @pytest.mark.mmdet
+@pytest.mark.fork
 def test_the_tables_are_those_of_the_real_release():
-    code = "import list_components; print(list_components.table_text())"
+    code = "import list_components as it; print(it.table_text(), it.table_path().read_text(), sep='=====')"
     printed = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=ROOT / "scripts", text=True)
-    real = json.loads(printed[printed.index("{") :])
-    stored = json.loads(
-        (ROOT / f"mmmigrate/knowledge/stock_v{real['mmdet'][0]}.json").read_text(encoding="utf-8")
-    )
+    real, stored = map(json.loads, printed[printed.index("{") :].split("====="))
     assert stored == real
 
 

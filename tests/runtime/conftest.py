@@ -5,10 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 import mmmigrate
-from tests.conftest import MMDET_MAJOR
+from tests.conftest import TARGET
 from tests.runtime import families
-
-TARGET = "3.3" if MMDET_MAJOR == 3 else "2.28"
 
 
 @pytest.fixture(scope="session")

@@ -12,11 +12,11 @@ import mmmigrate
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.runtime.models import build_model, load_weights
 from mmmigrate.verify.compare import Difference, total
+from tests.conftest import TARGET
 from tests.runtime import families
-from tests.runtime.conftest import TARGET
 from tests.runtime.stock_inference import difference
 
-pytestmark = pytest.mark.mmdet
+pytestmark = [pytest.mark.mmdet, pytest.mark.fork]
 
 
 def strictly_loaded(config, converted):

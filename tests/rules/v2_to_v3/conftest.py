@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_config
-from mmmigrate.knowledge.releases import Release, Target
+from mmmigrate.knowledge.releases import FORK, V3, Release
 from mmmigrate.rules.run import migrate_tree
 from mmmigrate.source.read.config import read_text
 from mmmigrate.source.tree import plain
+from tests.conftest import ON_FORK
 
+_TO = FORK if ON_FORK else V3
 CLASSES = ("cat", "dog")
 # Width, height, and boxes as (label, x, y, width, height, is crowd). The last two images are not trained on.
 IMAGES = [
@@ -30,7 +32,7 @@ def source(settings):
 class Migrated:
     def __init__(self, settings):
         self.text = settings if isinstance(settings, str) else source(settings)
-        migration = migrate_tree(read_text(self.text, "old.py"), target=Target(3, 3), source=Release(2, 28))
+        migration = migrate_tree(read_text(self.text, "old.py"), target=_TO, source=Release(2, 28))
         self.tree, self.findings = migration.config, migration.findings
         self.settings = plain(self.tree)
 
@@ -49,7 +51,7 @@ class Migrated:
 
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "old.py").write_text(self.text, encoding="utf-8")
-            migrate_config(Path(folder, "old.py"), output=Path(folder, "new.py"), to="3.3", source="2.28")
+            migrate_config(Path(folder, "old.py"), output=Path(folder, "new.py"), to=str(_TO), source="2.28")
             # Some configs name the checkpoint hook, which would patch this process for good.
             return Config(Config.fromfile(Path(folder, "new.py"), import_custom_modules=False).to_dict())
 

@@ -1,0 +1,5 @@
+# mmmigrate config --to 3.5
+default_scope = 'mmdet'
+model = dict(
+    roi_head=dict(
+        bbox_head=dict(cls_predictor_cfg=dict(type='NormedLinear', tempearture=20))))
