@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mmmigrate.source.read.config import Config
 
 RULES: list[Rule] = [
+    *v2_to_v3.FIRST,
     *geometry.FIRST,
     *v1_to_v2.RULES,
     *within_v2.RULES,

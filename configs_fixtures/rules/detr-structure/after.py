@@ -17,14 +17,16 @@ model = dict(
         num_layers=3,
         layer_cfg=dict(
             self_attn_cfg=attention,
-            ffn_cfg=dict(embed_dims=256, feedforward_channels=1024))),
+            ffn_cfg=dict(embed_dims=256, feedforward_channels=1024)),
+        init_cfg=dict(type='Xavier', layer='Linear', distribution='uniform')),
     decoder=dict(
         num_layers=3,
         return_intermediate=True,
         layer_cfg=dict(
             self_attn_cfg=attention,
             cross_attn_cfg=attention,
-            ffn_cfg=dict(embed_dims=256, feedforward_channels=1024))),
+            ffn_cfg=dict(embed_dims=256, feedforward_channels=1024)),
+        init_cfg=dict(type='Xavier', layer='Linear', distribution='uniform')),
     positional_encoding=dict(num_feats=128, normalize=True),
     bbox_head=dict(
         type='DETRHead',

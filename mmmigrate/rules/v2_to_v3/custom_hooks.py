@@ -3,12 +3,36 @@
 from __future__ import annotations
 
 from mmmigrate.inspect.datasets import datasets
+from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
+from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
 from mmmigrate.source.tree import ConfigDict, as_list, is_number, replacing
 
 _EMA_HOOKS = ("EMAHook", "ExpMomentumEMAHook", "LinearMomentumEMAHook")
 _SUCCESSORS = {"AutoAugment": ("RandomChoice",), "Resize": RESIZES}
+_BEFORE_SAVING = ("HIGHEST", "VERY_HIGH", "HIGH", "ABOVE_NORMAL")
+_PRIORITY_OF_SAVING = 50
+_TO_AVERAGE = "to validate and save the average, add dict(type='EMAHook') to `custom_hooks`"
+
+
+@rule("idle-hooks", since="3.0")
+def remove_idle_hooks(config: ConfigDict, migration: Migration) -> None:
+    """Hooks that waited for an epoch which never came would act in 3.x."""
+    epochs = config.find("runner.max_epochs")
+    for hook in config.dicts_at("custom_hooks"):
+        last = hook.get("num_last_epochs", 15)
+        if hook.type in _EMA_HOOKS and is_iteration_based(config) and not hook.get("resume_from"):
+            why, fix = "never used the average: it validated and saved the trained weights", _TO_AVERAGE
+        elif hook.type != "YOLOXModeSwitchHook":
+            continue
+        elif is_iteration_based(config) or (is_number(epochs) and is_number(last) and epochs <= last):
+            why, fix = "never reached the epoch of the switch, and 3.x would switch at once", None
+        else:
+            continue
+        message = f"{hook.type} is dropped: in 2.x this run {why}"
+        migration.report(HAD_NO_EFFECT.warning(message, hook.place("type"), fix))
+        _remove(config, hook)
 
 
 @rule("ema-hook", since="3.0")
@@ -19,6 +43,7 @@ def adapt_ema_hooks(config: ConfigDict, migration: Migration) -> None:
         if kind not in _EMA_HOOKS or "ema_type" in hook:
             continue
         migration.is_static(hook, "skip_buffers")
+        _report_saved_average(config, hook, migration)
         hook["type"] = replacing(hook["type"], "EMAHook")
         average = "ExpMomentumEMA" if kind == "ExpMomentumEMAHook" else "ExponentialMovingAverage"
         hook.put("ema_type", average, at=next((key for key in hook if key != "type"), None))
@@ -31,6 +56,21 @@ def adapt_ema_hooks(config: ConfigDict, migration: Migration) -> None:
             hook.rename("total_iter", "gamma")
         elif migration.is_static(hook, "momentum", "interval", "warm_up"):
             _fix_momentum(hook, migration)
+
+
+def _report_saved_average(config: ConfigDict, hook: ConfigDict, migration: Migration) -> None:
+    """2.x swapped the average in after each epoch, at the hook's turn."""
+    priority = hook.get("priority", _PRIORITY_OF_SAVING)
+    is_early = (
+        priority < _PRIORITY_OF_SAVING if is_number(priority) else str(priority).upper() in _BEFORE_SAVING
+    )
+    if not is_early and config.get("checkpoint_config") is not None:
+        message = (
+            "3.x saves the averaged weights as `state_dict`; at this priority 2.x saved the trained ones\n"
+            "After a short run the average is still close to the first weights. "
+            "The trained ones are in `ema_state_dict`."
+        )
+        migration.report(BEHAVIOUR_DIFFERS.warning(message, hook.place("type")))
 
 
 def _fix_momentum(hook: ConfigDict, migration: Migration) -> None:

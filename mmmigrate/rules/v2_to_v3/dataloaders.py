@@ -60,6 +60,7 @@ def _loader(data: ConfigDict, split: str, options: ConfigDict, endless: bool) ->
         if training and sampler["shuffle"] is not False:
             # 2.x's samplers kept wide and tall images in separate batches.
             loader["batch_sampler"] = dict(type="AspectRatioBatchSampler")
+            loader.move("drop_last", loader["batch_sampler"])
     data.move(split, loader, "dataset")
     return loader
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from mmmigrate.inspect.datasets import datasets, is_wrapper, leaf_datasets, one_per_file
+from mmmigrate.inspect.datasets import datasets, is_wrapper, leaf_datasets, leaves, nested, one_per_file
 from mmmigrate.knowledge.datasets import DATASETS, OPEN_IMAGES, SPLITS, WRAPPERS, XML_DATASETS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import steps
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, drop_setting
-from mmmigrate.source.tree import ConfigDict, replacing
+from mmmigrate.source.tree import ConfigDict, as_list, replacing
 
 
 @rule("dataset-wrappers", since="3.0")
@@ -90,15 +90,50 @@ def rename_file_client_args(config: ConfigDict, migration: Migration) -> None:
         cfg.rename("file_client_args", "backend_args")
 
 
+@rule("voc-class-names", since="3.0")
+def name_own_voc_classes(config: ConfigDict, migration: Migration) -> None:
+    """For a VOCDataset of 2012, the metric now prints VOC's 20 names, and stops at a 21st class."""
+    for dataset in leaf_datasets(config, "val", "test"):
+        is_2012 = "VOC2012" in f"{dataset.get('data_root')} {dataset.get('img_prefix')}"
+        if (
+            dataset.type == "VOCDataset"
+            and is_2012
+            and _class_names(dataset) != _class_names(ConfigDict(type=dataset.type))
+        ):
+            dataset["type"] = replacing(dataset["type"], "XMLDataset")
+
+
+def _class_names(dataset: ConfigDict) -> list[Any]:
+    stock = DATASETS.get(dataset.type or "")
+    return as_list(dataset.get("classes") or (stock and stock.classes) or dataset.type)
+
+
+@rule("concat-metainfo", since="3.0")
+def share_metainfo(config: ConfigDict, migration: Migration) -> None:
+    """A `ConcatDataset` had the classes of its first member. It now has none if the members differ at all."""
+    for split in SPLITS:
+        for wrapper in datasets(config, split):
+            if wrapper.type == "ConcatDataset" and (keys := _unshared(wrapper, split == "train")):
+                wrapper.put("ignore_keys", keys, at="datasets")
+
+
+def _unshared(wrapper: ConfigDict, is_training: bool) -> list[str]:
+    """The keys of the metainfo in which the members of a ConcatDataset may differ."""
+    members = leaves(wrapper)
+    keys = ["dataset_type"] * any(member.type == "VOCDataset" for member in members)
+    differ = any(member.get(key) != members[0].get(key) for member in members for key in ("type", "classes"))
+    # To evaluate, each metric needs the classes of its own member.
+    if differ and (is_training or all(_class_names(one) == _class_names(members[0]) for one in members)):
+        keys += ["classes", "palette"]
+    return keys + ["cumulative_sizes"] * any(inner.type == "ConcatDataset" for inner in nested(wrapper)[1:])
+
+
 @rule("dataset-arguments", since="3.0")
 def rename_dataset_arguments(config: ConfigDict, migration: Migration) -> None:
     """`classes` goes into `metainfo`, and the folders of images and label maps go into `data_prefix`."""
     for wrapper in datasets(config):
         if wrapper.type == "ConcatDataset":
             wrapper.discard("separate_eval")
-            if any(member.type == "VOCDataset" for member in wrapper.dicts_at("datasets")):
-                # The year is part of the metainfo, which must be the same for all.
-                wrapper.put("ignore_keys", ["dataset_type"], at="datasets")
     for dataset in leaf_datasets(config):
         _move_classes(dataset)
         _move_prefixes(dataset)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from mmmigrate.inspect.parts import is_iteration_based
-from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import drop_setting
-from mmmigrate.source.tree import ConfigDict, as_list, clone, replacing
+from mmmigrate.source.tree import ConfigDict, as_list, clone, is_number, replacing
 
 # Each logger's back end, and the arguments that it still takes.
 _BACKENDS = {
@@ -80,7 +80,29 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
         drop_setting(
             migration, evaluation, "out_dir", "the best checkpoint goes with the others", harmless=harmless
         )
+    _report_kept(
+        hook,
+        config.find("runner.max_epochs" if hook.get("by_epoch", True) else "runner.max_iters"),
+        migration,
+    )
     return hook
+
+
+def _report_kept(hook: ConfigDict, length: object, migration: Migration) -> None:
+    """2.x counted only the checkpoints of the interval against `max_keep_ckpts`."""
+    interval, kept = hook.get("interval", -1), hook.get("max_keep_ckpts", -1)
+    if not (is_number(interval) and is_number(kept) and interval > 1 and kept > 0):
+        return
+    at = hook.place("max_keep_ckpts")
+    if hook.get("save_best"):
+        message = (
+            "3.x saves an ordinary checkpoint with each best one, and counts it against `max_keep_ckpts`\n"
+            "It can so delete checkpoints of the interval that 2.x kept."
+        )
+        migration.report(BEHAVIOUR_DIFFERS.warning(message, at, "raise `max_keep_ckpts`"))
+    elif isinstance(length, int) and length % interval and hook.get("save_last", True):
+        message = "3.x counts the last checkpoint against `max_keep_ckpts`, so the run ends with one fewer"
+        migration.report(BEHAVIOUR_DIFFERS.note(message, at))
 
 
 def _backends(log: ConfigDict, logger: ConfigDict, migration: Migration) -> list[ConfigDict]:

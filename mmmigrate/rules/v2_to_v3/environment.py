@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.rules.v2_to_v3.reports import drop_setting
+from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, drop_setting
 from mmmigrate.source.tree import ConfigDict, as_list
 
 _ENVIRONMENT = ("dist_params", "cudnn_benchmark", "mp_start_method", "opencv_num_threads")
@@ -46,13 +46,10 @@ def make_resume(config: ConfigDict, migration: Migration) -> None:
             migration.report(BEHAVIOUR_DIFFERS.warning(message, config.place("resume_from"), fix))
         config["resume"] = True
         config.rename("resume_from", "load_from")
-    elif config.get("auto_resume") and config.get("load_from"):
-        consequence = (
-            "with `resume=True`, 3.x would resume from `load_from` and not from the latest checkpoint"
-        )
-        drop_setting(
-            migration, config, "auto_resume", consequence, fix="pass --resume to mmdet's tools/train.py"
-        )
     elif config.get("auto_resume"):
-        config["resume"] = True
+        message = (
+            "`auto_resume=True` is dropped: 2.x's tools/train.py replaced it with its flag --auto-resume"
+        )
+        fix = "to resume from the latest checkpoint, pass --resume to mmdet's tools/train.py"
+        migration.report(HAD_NO_EFFECT.warning(message, config.place("auto_resume"), fix))
     config.discard("resume_from", "auto_resume")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
 from typing import Any
 
@@ -15,6 +16,7 @@ from mmmigrate.source.tree import ConfigDict, Opaque, as_list, clone, replacing
 LOOP_KEYS = ("interval", "start", "dynamic_intervals", "by_epoch")
 BEST_KEYS = ("save_best", "rule", "greater_keys", "less_keys", "out_dir", "file_client_args")
 
+_TABLE_THRESHOLDS = 6
 _COCO = ("metric", "classwise", "proposal_nums", "iou_thrs", "metric_items", "outfile_prefix")
 _ARGUMENTS = {
     "CocoMetric": _COCO,
@@ -145,12 +147,28 @@ def _metric(
         dataset.move(key, metric)
     if options.get("gpu_collect") is True:
         metric["collect_device"] = "gpu"
+    if metric.get("classwise") and kind != "LVISMetric":
+        _repeat_thresholds(metric, migration)
     if kind == "VOCMetric":
         _match_voc(metric, dataset, migration)
     elif (dataset.type or "").startswith("Objects365V1"):
         # This dataset numbers its classes in the order of their ids.
         metric["sort_categories"] = True
     return metric
+
+
+def _repeat_thresholds(metric: ConfigDict, migration: Migration) -> None:
+    """The table of classes reads the first and the sixth threshold. Repeating them all keeps their mean."""
+    thresholds = metric.get("iou_thrs")
+    if isinstance(thresholds, (list, tuple)) and 0 < len(thresholds) < _TABLE_THRESHOLDS:
+        message = (
+            f"`iou_thrs` is repeated, because with `classwise` 3.x stops at fewer than {_TABLE_THRESHOLDS}\n"
+            "The scores are the same. In the table of classes, only the column mAP is for your thresholds."
+        )
+        migration.report(BEHAVIOUR_DIFFERS.note(message, metric.place("iou_thrs")))
+        metric["iou_thrs"] = replacing(
+            thresholds, list(thresholds) * math.ceil(_TABLE_THRESHOLDS / len(thresholds))
+        )
 
 
 def _match_voc(metric: ConfigDict, dataset: ConfigDict, migration: Migration) -> None:

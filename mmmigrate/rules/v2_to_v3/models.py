@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.datasets import leaf_datasets
 from mmmigrate.inspect.exact import wrapped
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.rules.v2_to_v3.pipelines import steps
 from mmmigrate.source.tree import ConfigDict, as_list, is_number, is_pair, replacing, walk
 
 _RENAMED_TYPES = {
@@ -17,6 +19,22 @@ _RENAMED_ARGUMENTS = {
     "CTResNetNeck": {"in_channel": "in_channels"},
 }
 _UNUSED_ARGUMENTS = {"NASFPN": "add_extra_convs"}
+_ONLY_WITH_EMPTY_IMAGES = ("MaskFormerHead", "Mask2FormerHead")
+_OTHER_LOSSES = {
+    "RegionAssigner": (
+        "3.x's RegionAssigner ignores anchors near an object on the levels next to its own\n"
+        "2.x meant to, but ignored each level's first anchors instead. The RPN's losses differ."
+    ),
+    "DynamicMaskHead": (
+        "3.x clips proposals to the padded batch when it cuts out mask targets, and 2.x to their own image\n"
+        "`loss_mask` differs where the images of a batch have different sizes."
+    ),
+    **dict.fromkeys(
+        _ONLY_WITH_EMPTY_IMAGES,
+        "3.x counts an image with no object as one mask when it averages the mask losses\n"
+        "They are lower than in 2.x for a batch with such an image, which this config can produce.",
+    ),
+}
 
 
 @rule("model-arguments", since="3.0")
@@ -153,3 +171,15 @@ def _check_query_count(model: ConfigDict, migration: Migration) -> None:
         message = "3.3's QueryInst stops when it predicts, unless `max_per_img` equals `num_proposals`"
         fix = f"set max_per_img={queries!r}, and keep only the best detections afterwards"
         migration.report(BEHAVIOUR_DIFFERS.error(message, settings.place("max_per_img"), fix))
+
+
+@rule("changed-losses", since="3.0")
+def report_changed_losses(config: ConfigDict, migration: Migration) -> None:
+    """Some detectors train towards other targets in 3.x, and no setting undoes that."""
+    training = leaf_datasets(config, "train")
+    has_empty_images = any(dataset.get("filter_empty_gt") is False for dataset in training) or any(
+        step.transform.get("allow_negative_crop") for step in steps(config, "RandomCrop")
+    )
+    for part in walk(config.get("model")) if training else ():
+        if part.type in _OTHER_LOSSES and (has_empty_images or part.type not in _ONLY_WITH_EMPTY_IMAGES):
+            migration.report(BEHAVIOUR_DIFFERS.warning(_OTHER_LOSSES[part["type"]], part.place("type")))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
+from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
 from mmmigrate.source.tree import ConfigDict, replacing
 
@@ -12,17 +12,6 @@ _HOOKS = (
     "Fp16OptimizerHook",
     "GradientCumulativeFp16OptimizerHook",
 )
-# Parts of parameter names that 3.x changed, by detector.
-_TRANSFORMER_NAMES = ("attentions", "ffns")
-_DETR_NAMES = (*_TRANSFORMER_NAMES, "transformer", "bbox_head", "input_proj", "level_embeds")
-_RENAMED = {
-    "DETR": _DETR_NAMES,
-    "DeformableDETR": _DETR_NAMES,
-    "MaskFormer": _TRANSFORMER_NAMES,
-    "Mask2Former": _TRANSFORMER_NAMES,
-    "RPN": ("rpn_head",),
-    "YOLACT": ("segm_head",),
-}
 
 
 @rule("optim-wrapper", since="3.0")
@@ -53,26 +42,11 @@ def make_optim_wrapper(config: ConfigDict, migration: Migration) -> None:
         if optimizer.get(key) is not None:
             optimizer.move(key, wrapper)
         optimizer.discard(key)
-    if "constructor" not in wrapper and wrapper.dict_at("paramwise_cfg"):
-        _keep_parameter_groups(wrapper["paramwise_cfg"], config.find("model.type"), migration)
     if fp16 is not None or "Fp16" in (hook.type or ""):
         hook.update(fp16 or ())
         _use_mixed_precision(wrapper, hook)
     _take_hook(config, wrapper, hook, migration)
     config.discard("optimizer_config", "fp16")
-
-
-def _keep_parameter_groups(settings: ConfigDict, detector: object, migration: Migration) -> None:
-    if settings.get("bias_decay_mult", 1) != settings.get("norm_decay_mult", 1):
-        # With no value of their own, 3.x gives the biases of norm layers that of other biases.
-        settings.setdefault("norm_decay_mult", 1.0)
-    keys = settings.dict_at("custom_keys") or ConfigDict()
-    renamed = _RENAMED.get(detector, ()) if isinstance(detector, str) else ()
-    for key in keys:
-        if any(part in str(key) for part in renamed):
-            message = f"3.x renamed parameters of {detector}, so {str(key)!r} no longer selects the same ones"
-            fix = "choose the key again from the names in model.named_parameters()"
-            migration.report(BEHAVIOUR_DIFFERS.error(message, keys.place(key), fix))
 
 
 def _use_mixed_precision(wrapper: ConfigDict, hook: ConfigDict) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import accumulate
 from typing import Any, Callable
 
@@ -69,7 +70,9 @@ def _linear(schedule: Schedule) -> list[ConfigDict]:
         ratio = floor["eta_min_ratio"]
         if not is_number(ratio) or ratio <= 1:
             return _to_the_end(schedule, "Linear", start_factor=1.0, end_factor=ratio)
-        floor = {"eta_min": ratio * numeric(schedule.start, "the optimizer's value")}
+        return _phase(
+            schedule, (0, numeric(schedule.length, "the length of the run")), (1, ratio), linear=True
+        )
     _note_floor(schedule, floor)
     return _to_the_end(schedule, "Poly", power=1.0, **floor)
 
@@ -99,8 +102,16 @@ def _flat_cosine(schedule: Schedule) -> list[ConfigDict]:
 def _cosine_restart(schedule: Schedule) -> list[ConfigDict]:
     old, floor = schedule.old, schedule.floor()
     _note_floor(schedule, floor)
-    weights = old.pop("restart_weights", [1])
-    if any(value != 0 for value in floor.values()) and any(weight != 1 for weight in as_list(weights)):
+    weights, has_floor = old.pop("restart_weights", [1]), any(value != 0 for value in floor.values())
+    if _may_restart_in_warmup(schedule):
+        if not has_floor and all(is_number(weight) and 0 < weight <= 1 for weight in as_list(weights)):
+            return _restarts_as_factors(schedule, old.pop("periods"), as_list(weights))
+        message = (
+            "if the warm-up outlasts the first period, 3.x restarts at the full rate and goes on rising\n"
+            "It then passes the optimizer's rate. With a minimum of 0, the schedule is migrated exactly."
+        )
+        schedule.differs(message, "warmup", "warning")
+    if has_floor and any(weight != 1 for weight in as_list(weights)):
         # 2.x weighted the part above the floor, and 3.x weights the whole.
         share = numeric(next(iter(floor.values())), "the minimum")
         if "eta_min" in floor:
@@ -114,6 +125,26 @@ def _cosine_restart(schedule: Schedule) -> list[ConfigDict]:
     ]
 
 
+def _may_restart_in_warmup(schedule: Schedule) -> bool:
+    periods, length = as_list(schedule.old.get("periods")), schedule.old.get("warmup_iters")
+    if not (schedule.warms_up and len(periods) > 1 and all(map(is_number, (*periods, length)))):
+        return False
+    in_one_unit = schedule.by_epoch == bool(schedule.old.get("warmup_by_epoch"))
+    return not in_one_unit or bool(periods[0] <= length)
+
+
+def _restarts_as_factors(schedule: Schedule, periods: list[int], weights: list[float]) -> list[ConfigDict]:
+    """CosineRestart sets the rate afresh, which loses the warm-up's factor. These only multiply it."""
+    schedulers = [schedule.scheduler("Constant", factor=weights[0], begin=0, end=1)] * (weights[0] != 1)
+    for index, (period, end) in enumerate(zip(periods, accumulate(periods))):
+        schedulers.append(schedule.scheduler("CosineAnnealing", T_max=period, begin=end - period, end=end))
+        if index + 1 < min(len(periods), len(weights)):
+            reached = weights[index] * (1 + math.cos(math.pi * (period - 1) / period)) / 2
+            jump = round(weights[index + 1] / reached, 9)
+            schedulers.append(schedule.scheduler("Exponential", gamma=jump, begin=end - 1, end=end + 1))
+    return schedulers
+
+
 def _phase(
     schedule: Schedule, span: tuple[Any, Any], ratios: tuple[float, float], linear: bool
 ) -> list[ConfigDict]:
@@ -122,16 +153,18 @@ def _phase(
     if end <= begin:
         return []
     period = round(end - begin, 9)
-    restart = dict(periods=[period], restart_weights=[first], eta_min_ratio=first if linear else last)
+    top = max(first, last) if linear else first
+    restart = dict(periods=[period], restart_weights=[top], eta_min_ratio=top if linear else last)
     head_settings = [schedule.spanning("CosineRestart", **restart, begin=begin, end=end)]
     if linear:
-        target = round(last * numeric(schedule.start, "the optimizer's value"), 15)
         if schedule.converts:
             schedule.differs("3.x reaches the end of each linear phase one iteration earlier")
         # A restart of one step only sets the value.
         head_settings[0].update(periods=[_ONE_ITERATION if schedule.converts else 1])
         stop = end if schedule.converts else end + 1
-        head_settings.append(schedule.spanning("Poly", power=1.0, eta_min=target, begin=begin, end=stop))
+        # Factors, unlike a target value, hold for parameters of every rate. They cannot be over 1.
+        factors = dict(start_factor=first / top, end_factor=last / top)
+        head_settings.append(schedule.spanning("Linear", **factors, begin=begin, end=stop))
     if schedule.converts and (begin % 1 or end % 1):
         schedule.differs("a phase ends inside an epoch, where 3.x can be an iteration off for each cycle")
     return head_settings

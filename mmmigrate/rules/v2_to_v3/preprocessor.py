@@ -161,6 +161,8 @@ def _take_normalize(every: list[list[Step]]) -> ConfigDict:
     settings = ConfigDict()
     if len(found) < len(every) or any(value != values[0] for value in values):
         return settings
+    if any(_may_be_16_bit(step.transform) for pipeline_steps in every for step in pipeline_steps):
+        return settings  # Normalize turns them into floats, and torch has no tensors of them.
     # The preprocessor takes one channel or three.
     if len(values[0][0]) not in (1, 3) or len(values[0][1]) not in (1, 3):
         return settings
@@ -174,6 +176,12 @@ def _take_normalize(every: list[list[Step]]) -> ConfigDict:
     for step in found:
         step.replace()
     return settings
+
+
+def _may_be_16_bit(step: ConfigDict) -> bool:
+    default = "unchanged" if step.type == "LoadMultiChannelImageFromFiles" else "color"
+    is_8_bit = str(step.get("color_type", default)).startswith(("color", "grayscale"))
+    return not (is_8_bit or step.get("to_float32"))
 
 
 def _keep_pad_value(pad: ConfigDict) -> None:

@@ -67,7 +67,7 @@ def _translate(schedule: Schedule, key: str) -> list[ConfigDict]:
     for extra in list(old):
         drop_setting(migration, old, extra, f"the {policy} policy has no such setting")
     # A restart sets the rate afresh, so it must come before the warm-up scales it.
-    return main + warmup if policy == "CosineRestart" else warmup + main
+    return main + warmup if any("Restart" in one["type"] for one in main) else warmup + main
 
 
 def _warmup(schedule: Schedule) -> list[ConfigDict]:

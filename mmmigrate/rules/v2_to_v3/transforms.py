@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from mmmigrate.findings import Severity
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import drop_setting
-from mmmigrate.source.tree import ConfigDict, is_number, replacing
+from mmmigrate.source.tree import ConfigDict, is_number, is_pair, replacing
 
 _SWAPPED = {
     "Pad": "size",
@@ -15,7 +16,6 @@ _SWAPPED = {
     "MixUp": "img_scale",
     "RandomAffine": "border",
 }
-_ALBU_KEYS = {"gt_labels": "gt_bboxes_labels", "gt_semantic_seg": "gt_seg_map"}
 _COLOUR_BLIND = FORMATTERS | {
     *("LoadAnnotations", "LoadPanopticAnnotations", "LoadProposals", "FilterAnnotations"),
     *("Resize", "RandomFlip", "RandomCrop", "MinIoURandomCrop", "RandomShift"),
@@ -68,18 +68,21 @@ def remove_box_filters(config: ConfigDict, migration: Migration) -> None:
         step.transform.discard("min_bbox_size", "min_area_ratio", "max_aspect_ratio")
 
 
-@rule("albu-fields", since="3.0")
-def rename_albu_fields(config: ConfigDict, migration: Migration) -> None:
-    """Labels have a new name, and ignored boxes are flagged among the others, so `Albu` must keep both."""
-    for step in steps(config, "Albu"):
-        albu = step.transform
-        albu.discard("update_pad_shape")
-        for old, new in _ALBU_KEYS.items():
-            (albu.dict_at("keymap") or ConfigDict()).rename(old, new)
-        fields = albu.find("bbox_params.label_fields")
-        if isinstance(fields, (list, tuple)) and "gt_labels" in fields:
-            renamed = ["gt_bboxes_labels" if name == "gt_labels" else name for name in fields]
-            albu["bbox_params"]["label_fields"] = replacing(fields, [*renamed, "gt_ignore_flags"])
+@rule("saturation-limit", since="3.0")
+def report_saturation(config: ConfigDict, migration: Migration) -> None:
+    """`PhotoMetricDistortion` now stops at full saturation. 2.x went past it, into negative colours."""
+    for step in steps(config, "PhotoMetricDistortion"):
+        factors = step.transform.get("saturation_range", (0.5, 1.5))
+        if is_pair(factors) and factors[1] > 1:
+            message = (
+                "3.x stops at full saturation, where 2.x went past it and made colours negative\n"
+                "Vivid colours come out less distorted when the saturation is raised."
+            )
+            # The usual range lowers the saturation as often as it raises it.
+            severity: Severity = "warning" if sum(factors) > 2 else "note"
+            migration.report(
+                BEHAVIOUR_DIFFERS.finding(severity, message, step.transform.place("saturation_range"))
+            )
 
 
 @rule("loading", since="3.0")

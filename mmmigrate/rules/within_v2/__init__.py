@@ -1,8 +1,19 @@
 """From 2.0 to 2.28."""
 
-from mmmigrate.rules.within_v2 import detr, heads, necks, nms, operators, pipelines, pretrained, schedule
+from mmmigrate.rules.within_v2 import (
+    detr,
+    heads,
+    necks,
+    nms,
+    operators,
+    optimizer,
+    pipelines,
+    pretrained,
+    schedule,
+)
 
 RULES = [
+    optimizer.check_optimizer_arguments,
     pretrained.update_weight_names,
     necks.name_extra_convs_source,
     operators.rename_generic_roi_extractor,
@@ -18,6 +29,7 @@ RULES = [
     schedule.move_train_and_test_cfg,
     nms.configure_proposal_nms,
     schedule.make_runner,
+    nms.keep_empty_proposals,
     pretrained.make_init_cfg,
     detr.make_detr_head,
     detr.name_dropouts,
@@ -26,6 +38,7 @@ RULES = [
     heads.name_iou_loss_mode,
     pipelines.pad_each_field,
     heads.drop_unused_sampler,
+    nms.count_candidates_by_class,
     nms.keep_all_candidates,
     heads.count_things_and_stuff,
     schedule.move_random_size_into_yolox,

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from mmmigrate.inspect.parts import head_settings, proposal_settings
-from mmmigrate.knowledge.heads import TOP_K_HEADS, TOTAL_CUT_HEADS
+from mmmigrate.knowledge.heads import RPN_HEADS, TOP_K_HEADS, TOTAL_CUT_HEADS
+from mmmigrate.knowledge.releases import Release
 from mmmigrate.rules.edits import discard_defaults, supersede
-from mmmigrate.rules.rule import Migration, rule
-from mmmigrate.source.tree import ConfigDict, is_int, walk
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.source.tree import ConfigDict, is_int, replacing, walk
 
 _NO_LIMIT = 1_000_000
+_FIRST_TO_DROP_EMPTY, _KEPT_EMPTY_AGAIN, _FIRST_TO_COUNT_PAIRS = (
+    Release(2, 13),
+    Release(2, 14),
+    Release(2, 18),
+)
 
 
 @rule("iou-threshold", since="2.3")
@@ -36,11 +42,39 @@ def configure_proposal_nms(config: ConfigDict, migration: Migration) -> None:
         supersede(migration, settings, "max_num", "max_per_img")
 
 
+@rule("empty-proposals", since="2.15")
+def keep_empty_proposals(config: ConfigDict, migration: Migration) -> None:
+    """With `min_bbox_size=0`, the RPN now drops proposals that have no area. -1 keeps them, as before."""
+    kept_them = migration.source < _FIRST_TO_DROP_EMPTY or migration.source == _KEPT_EMPTY_AGAIN
+    if kept_them and not migration.model_is_v1 and config.find("model.rpn_head.type") in RPN_HEADS:
+        for settings in proposal_settings(config):
+            if settings.get("min_bbox_size") == 0:
+                settings["min_bbox_size"] = replacing(settings["min_bbox_size"], -1)
+
+
+@rule("candidates-by-class", since="2.18")
+def count_candidates_by_class(config: ConfigDict, migration: Migration) -> None:
+    """A dense head's `nms_pre` counted anchors, each with all its classes. It now counts pairs of the two."""
+    classes = config.find("model.bbox_head.num_classes")
+    counted_anchors = migration.source < _FIRST_TO_COUNT_PAIRS and not migration.model_is_v1
+    if not (counted_anchors and config.find("model.bbox_head.type") in TOP_K_HEADS and is_int(classes)):
+        return
+    for settings in head_settings(config, "test_cfg"):
+        limit = settings.get("nms_pre")
+        if classes > 1 and isinstance(limit, int) and limit > 0:
+            message = (
+                f"`nms_pre` is now {limit * classes}: it counts each of an anchor's {classes} classes\n"
+                f"Where over {limit} anchors of a level pass `score_thr`, more of them now reach NMS."
+            )
+            migration.report(BEHAVIOUR_DIFFERS.note(message, settings.place("nms_pre")))
+            settings["nms_pre"] = replacing(limit, limit * classes)
+
+
 @rule("all-candidates", since="2.18")
 def keep_all_candidates(config: ConfigDict, migration: Migration) -> None:
     """With no `nms_pre`, a dense head now loses the last candidate of each level, even if it is the only
     one. A limit that is never reached keeps them all, as before."""
-    if migration.source < (2, 18) and config.find("model.bbox_head.type") in TOP_K_HEADS:
+    if migration.source < _FIRST_TO_COUNT_PAIRS and config.find("model.bbox_head.type") in TOP_K_HEADS:
         for settings in head_settings(config, "test_cfg"):
             limit = settings.get("nms_pre", -1)
             if is_int(limit) and limit <= 0:

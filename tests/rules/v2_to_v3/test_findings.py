@@ -71,7 +71,7 @@ SAID = [
     ),
     ("\nfp16 = dict(loss_scale=8)", "warning", "no optimizer to wrap"),
     (
-        "model = dict(type='RPN')\noptimizer = dict(paramwise_cfg=dict(custom_keys={'rpn_head': {}}))",
+        "model = dict(type='RPN')\noptimizer = dict(paramwise_cfg=dict(custom_keys={'rpn_head.rpn': {}}))",
         "error",
         "no longer selects",
     ),
@@ -93,7 +93,7 @@ SAID = [
         "warning",
         "num_eval_images",
     ),
-    ("load_from = 'a.pth'\nauto_resume = True", "warning", "would resume from `load_from`"),
+    ("load_from = 'a.pth'\nauto_resume = True", "warning", "replaced it with its flag"),
     ("\ngpu_ids = [2, 3]", "note", "choose the devices"),
     ("model = dict(type='RPN')\ncustom_hooks = [dict(type='NumClassCheckHook')]", "note", "reject this RPN"),
     ("model = dict(\nteacher_config='big.py')", "warning", "'big.py'"),

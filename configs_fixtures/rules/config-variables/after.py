@@ -1,0 +1,4 @@
+# Migrated to MMDetection 3.3 by mmmigrate.
+# mmmigrate config --to 3.3 --from 2.28
+name = 'tables'
+work_dir = 'work_dirs/tables'
