@@ -13,7 +13,7 @@ from mmmigrate.source.tree import ConfigDict
 def complete_for_inference(config: ConfigDict, migration: Migration) -> None:
     """`init_detector` now builds the test set, and gives the detector no `train_cfg` of its own."""
     model, tested = config.dict_at("model") or ConfigDict(), leaf_datasets(config, "test")
-    stock = signature(model.type or "", 3)
+    stock = signature(model.type or "", migration.target)
     if stock and "train_cfg" in stock.needs and "train_cfg" not in model and "test_cfg" in model:
         model.put("train_cfg", None, at="test_cfg")
     for dataset in tested:
