@@ -117,6 +117,7 @@ class Family:
             base_names,
             options.owners,
             options.target.has_mmengine,
+            options.target.has_base_references,
         )
         result, more = rewrite(job)
         if stays and result.source.text == text:

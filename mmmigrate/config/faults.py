@@ -6,6 +6,7 @@ import ast
 from dataclasses import replace
 from typing import Iterator
 
+from mmmigrate.config.unfollowed import findings_on_unfollowed_code
 from mmmigrate.data.checks.config_only import check_config
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import has_loop
@@ -117,6 +118,7 @@ def _settings_of_v2(config: Config) -> Iterator[Finding]:
 def _hidden_from_rules(config: Config, migration: Migration) -> Iterator[Finding]:
     yield from _settings_of_v3(config, migration)
     yield from _imported_settings(config)
+    yield from findings_on_unfollowed_code(config, migration)
 
 
 def _settings_of_v3(config: Config, migration: Migration) -> Iterator[Finding]:

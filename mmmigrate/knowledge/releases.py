@@ -45,6 +45,11 @@ class Target(Release):
         return self >= (2, 12)
 
     @property
+    def has_base_references(self) -> bool:
+        """Its mmcv reads `{{_base_.name}}` in a config."""
+        return self >= (2, 15)
+
+    @property
     def has_exact_geometry(self) -> bool:
         return self >= V2
 

@@ -13,7 +13,8 @@ from mmmigrate.knowledge.releases import V2, Release, Target
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
 from mmmigrate.rules import checkpoints, geometry, v1_to_v2, v2_to_v3, v3_to_fork, within_v2
 from mmmigrate.rules.audit import audit
-from mmmigrate.rules.rule import Geometry, Migration, Rule, apply_rules
+from mmmigrate.rules.rule import Geometry, Migration, Rule
+from mmmigrate.rules.unknown_values import apply_without_guessing
 from mmmigrate.source.merge import DELETE
 from mmmigrate.source.tree import ConfigDict, clone, walk
 
@@ -73,7 +74,7 @@ def migrate_tree(
         migration.report(warning)
     for cfg in walk(tree):
         cfg.discard(DELETE)  # mmcv leaves it where there was nothing to delete, and constructors refuse it.
-    apply_rules([rule for rule in RULES if rule.is_for(target) and rule.id not in skip], migration)
+    apply_without_guessing([rule for rule in RULES if rule.is_for(target) and rule.id not in skip], migration)
     audit(migration)
     migration.findings[:] = dict.fromkeys(migration.findings)
     return migration

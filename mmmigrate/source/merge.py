@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Iterator
 
-from mmmigrate.findings import Code
-from mmmigrate.source.tree import ConfigDict, Origin, same, shallow, tag
+from mmmigrate.findings import Code, Place
+from mmmigrate.source.tree import ANYTHING, ConfigDict, Opaque, Origin, same, shallow, tag
 
 BAD_BASE = Code("bad-base", "A `_base_` is missing, circular or cannot be merged.")
 
@@ -20,7 +20,8 @@ def merge(child: ConfigDict, base: ConfigDict) -> ConfigDict:
     for key, value in child.items():
         origin = _over(child.origin_of(key), base.origins.get(key))
         # mmcv leaves `_delete_` in the dict where the base has nothing to delete.
-        if isinstance(value, ConfigDict) and key in base and not value.pop(DELETE, False):
+        is_over_base = isinstance(value, ConfigDict) and key in base and not value.pop(DELETE, False)
+        if is_over_base and not isinstance(base[key], Opaque):
             if not isinstance(base[key], ConfigDict):
                 raise BAD_BASE.refusal(
                     f"`{key}` is a dict here and not in the base, so mmcv cannot merge them",
@@ -34,6 +35,28 @@ def merge(child: ConfigDict, base: ConfigDict) -> ConfigDict:
         if origin:
             merged.origins[key] = origin
     return merged
+
+
+def unknown_merges(child: ConfigDict, base: ConfigDict) -> Iterator[tuple[str, Place | None]]:
+    """The keys where mmcv may merge two dicts, of which one is known only when the config runs."""
+    for key, value in child.items():
+        old = base.get(key)
+        if isinstance(value, ConfigDict) and not value.get(DELETE):
+            if isinstance(old, Opaque):
+                yield key, child.place(key)
+            elif isinstance(old, ConfigDict):
+                yield from unknown_merges(value, old)
+        elif _may_be_dict(value) and (isinstance(old, ConfigDict) or _is_dict_at_times(old)):
+            yield key, child.place(key)
+
+
+def _is_dict_at_times(value: Any) -> bool:
+    return isinstance(value, Opaque) and any(isinstance(example.value, dict) for example in value.examples)
+
+
+def _may_be_dict(value: Any) -> bool:
+    is_anything = isinstance(value, Opaque) and all(example in value.examples for example in ANYTHING)
+    return is_anything or _is_dict_at_times(value)
 
 
 def _over(origin: Origin | None, under: Origin | None) -> Origin | None:
@@ -71,6 +94,8 @@ def difference(wanted: ConfigDict, base: ConfigDict, path: str) -> ConfigDict:
         elif not isinstance(value, ConfigDict):
             if not same(value, old) or _is_from(wanted.origin_of(key), path):
                 child[key] = value
+        elif isinstance(old, Opaque) and not _replaces(value, path):
+            child[key] = value
         elif isinstance(old, ConfigDict) and old.keys() <= value.keys() and not _replaces(value, path):
             inner = difference(value, old, path)
             if inner or (not value and _is_from(wanted.origin_of(key), path)):

@@ -8,11 +8,13 @@ use `rename` and `move`, not `pop` and assignment, to take that along.
 from __future__ import annotations
 
 import ast
-from typing import TYPE_CHECKING, Any, Dict, Iterable, Iterator, TypeVar
+import copy
+from typing import TYPE_CHECKING, Any, Dict, Iterable, Iterator, NamedTuple, Sequence, TypeVar
 from typing import List as _List
 from typing import Tuple as _Tuple
 
 from mmmigrate.findings import Place
+from mmmigrate.source.fingerprint import fingerprint
 
 if TYPE_CHECKING:
     from mmmigrate.source.text import Source
@@ -67,24 +69,44 @@ class List(_List[Any]):
     origin: Origin | None = None
 
 
+class Example(NamedTuple):
+    """A value that an unknown one may have."""
+
+    value: Any
+    is_exact: bool = False
+    """The config names this very value. Otherwise it stands in for any value of its type."""
+
+
+ANYTHING = (Example("unknown"), Example(37), Example(["unknown", "unknown"]), Example(None))
+
+
 class Opaque:
     """A value that only running the config would give. It is copied through as written."""
 
-    def __init__(self, node: ast.expr, inputs: dict[str, Any], origin: Origin | None = None) -> None:
+    examples: tuple[Example, ...] = ANYTHING
+    shares: Sequence[Any] = ()
+    """The config's values that it may be, or hold."""
+    code: Sequence[ast.AST] = ()
+    """The config's functions that using it may run."""
+
+    def __init__(self, node: ast.expr, inputs: dict[ast.expr, Any], origin: Origin | None = None) -> None:
         self.node = node
         self.inputs = inputs
-        """The variables that the expression reads."""
+        """The values that the variables in the expression had, by their nodes."""
         self.origin = origin
+        self.fingerprint = fingerprint(node, inputs)
+        self.indirect_inputs: set[int] = set().union(*(one.indirect_inputs for one in opaque_values(inputs)))
+        """The fingerprints of what it reads through the config's functions."""
+
+    @property
+    def may_be_container(self) -> bool:
+        return any(isinstance(example.value, (dict, list, tuple)) for example in self.examples)
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Opaque)
-            and (self.node is other.node or ast.dump(self.node) == ast.dump(other.node))
-            and same(self.inputs, other.inputs)
-        )
+        return isinstance(other, Opaque) and self.fingerprint == other.fingerprint
 
     def __hash__(self) -> int:
-        return hash(type(self.node))
+        return self.fingerprint
 
     def __repr__(self) -> str:
         return f"<{self.origin.source.segment(self.origin.node)}>" if self.origin else "<unknown>"
@@ -207,6 +229,16 @@ def replacing(old: Any, new: Any) -> Any:
     return tag(new, origin)
 
 
+def explained(value: Any, reason: str) -> Any:
+    """A number, a string or an unknown value that is written with `reason` as its comment.
+
+    Use it where a reader would take the value for a mistake. To explain a dict, explain its `type`.
+    """
+    value = copy.copy(value) if isinstance(value, Opaque) else tag(value, getattr(value, "origin", None))
+    value.reason = reason
+    return value
+
+
 def offset(value: Any, amount: int) -> Any:
     """An integer plus `amount`, written as `n - 1` where it was `n` and as `n` where it was `n + 1`."""
     old = getattr(value, "origin", None)
@@ -215,7 +247,7 @@ def offset(value: Any, amount: int) -> Any:
         base, total = split_offset(value.node, amount)
         sign = ast.Add() if total > 0 else ast.Sub()
         node = ast.BinOp(base, sign, ast.Constant(abs(total), None)) if total else base
-        return Opaque(node, value.inputs, origin)
+        return Opaque(node, {base: value, **value.inputs} if base is value.node else value.inputs, origin)
     return tag(value + amount, origin)
 
 

@@ -97,9 +97,9 @@ def test_many_configs_give_the_same_results_as_one(project):
     assert reports[-1] == ("Migrating", 65, 65)
     assert results[-1] == migrate_configs(project / "run59.py").configs[-1]
     (project / "run30.py").write_text(
-        "import x\nimgs = dict(imgs_per_gpu=1)\ndata = dict(imgs)\nseed = x.y(data)\n"
+        "import x\nif x.a: n = 1\ntotal_epochs = n\nif x.b: n = 2\nrunner = dict(type='EpochBasedRunner')\n"
     )
-    with pytest.raises(MigrateError, match=r"run30\.py:4"):
+    with pytest.raises(MigrateError, match=r"run30\.py:2: error\[cannot-rewrite"):
         migrate_configs(project)
 
 

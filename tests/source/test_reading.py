@@ -28,6 +28,15 @@ PROGRAMS = [
     "x = (sum([1, 2]), sum([[1], [2]], []), max(1, 2.0), round(2.567, 1), sorted({2: 0, 1: 0}), len('é'))",
     "x = range(0, 1)",
     "n = 1\ndef f(a=n):\n    return a\nn = 2; x = f()",
+    "g = (i for i in (3, 6)); x = list(g) + list(g)",
+    "n = 1; g = (i * n for i in (1, 2)); n = 5; x = [next(g), *g]",
+    "z = zip('ab', 'cd'); x = [dict(z), dict(z)]",
+    "x = [1, 2, 2, 3]\nfor i, n in enumerate(x):\n    if n == 2:\n        del x[i]",
+    "d = dict(a=1); keys = d.keys(); d['b'] = 2; x = [list(keys), len(keys), 'b' in keys, 'a' in {'a'}]",
+    "import copy\na = [1]; x = copy.deepcopy([a, a]); x[0].append(2)",
+    "x = sum([('a',), ('b',)], ())",
+    "def f():\n    n = 1\n    g = lambda: n\n    n = 2\n    return g()\nx = f()",
+    "a, *b = 1, 2, 3; x = [(n := a + 1), n, b, any(1 / i for i in (1, 0))]",
     "x: int = 1 if [] else 0 or 7",
 ]
 
@@ -37,6 +46,12 @@ def test_values_are_those_of_python(program):
     names = {}
     exec(program, names)
     assert same(plain(read_text(program, "c.py").tree["x"]), names["x"])
+
+
+def test_zip_may_be_strict_whichever_python_reads_it():
+    assert read_text("x = list(zip([1], [2], strict=True))", "c.py").tree["x"] == [(1, 2)]
+    with pytest.raises(MigrateError, match="differ in length"):
+        read_text("x = list(zip([1], [], strict=True))", "c.py")
 
 
 def test_nothing_is_run(tmp_path):

@@ -146,7 +146,14 @@ def test_code_that_was_switched_off_stays_in_its_place(migrate):
 
 def test_a_value_that_cannot_be_carried_over_is_refused(migrate):
     with pytest.raises(MigrateError, match=r"old.py:3: error\[cannot-rewrite\]"):
-        migrate("import mine\ndata = dict(imgs_per_gpu=2)\nwork_dir = mine.name(data)\n")
+        migrate("""
+            import mine
+            n = 2
+            if mine.big: n = 8
+            total_epochs = n
+            if mine.quick: n = 1
+            runner = dict(type='EpochBasedRunner')
+        """)
 
 
 def test_new_text_follows_the_authors_style(migrate):

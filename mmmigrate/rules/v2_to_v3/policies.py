@@ -17,7 +17,7 @@ _ONE_ITERATION = 1e-8
 def _step(schedule: Schedule) -> list[ConfigDict]:
     old = schedule.old
     steps, gamma = old.pop("step", None), old.pop("gamma", 0.1 if schedule.parameter == "LR" else 0.5)
-    if steps is None or isinstance(steps, Opaque):
+    if steps is None:
         raise Unknown("`step`")
     name = f"min_{schedule.parameter.lower()}"
     if old.get(name) and not _stays_above(schedule, steps, gamma, old[name]):
@@ -25,6 +25,8 @@ def _step(schedule: Schedule) -> list[ConfigDict]:
             f"3.x's steps have no floor, so they can go below `{name}={old[name]}`", name, "warning"
         )
     old.discard(name)
+    if isinstance(steps, Opaque) and steps.may_be_container:
+        return [schedule.scheduler("MultiStep", milestones=steps, gamma=gamma)]
     if not isinstance(steps, (list, tuple)):
         return [schedule.scheduler("Step", step_size=steps, gamma=gamma)]
     if all(map(is_number, steps)) and list(steps) != sorted(steps):

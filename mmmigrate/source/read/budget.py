@@ -1,4 +1,4 @@
-"""The limits on evaluating a config, and the two ways in which an evaluation stops short."""
+"""The limits on evaluating a config, and the ways in which an evaluation stops short."""
 
 from __future__ import annotations
 
@@ -14,6 +14,10 @@ _CHARACTERS_PER_STEP = 16
 
 class Unknown(Exception):
     """Only running the config would give this value."""
+
+
+class CannotFollow(Exception):
+    """Only running the config would tell what this whole statement does."""
 
 
 class Exhausted(Exception):

@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Mapping
 
-from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike
+from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Place
 from mmmigrate.knowledge.releases import Release
+from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.source.marker import marked_release
-from mmmigrate.source.merge import BAD_BASE, merge
+from mmmigrate.source.merge import BAD_BASE, merge, unknown_merges
 from mmmigrate.source.read.bases import find_base, find_imported_base, is_read_base
 from mmmigrate.source.read.budget import Budget, Exhausted
 from mmmigrate.source.read.effect import Effect
-from mmmigrate.source.read.evaluate import Function, Imported
 from mmmigrate.source.read.execute import Interpreter
 from mmmigrate.source.read.options import apply_options
+from mmmigrate.source.read.values import Function, Imported
 from mmmigrate.source.text import Source, read_source
 from mmmigrate.source.tree import ConfigDict, Opaque, Origin, as_list, clone, tag
 
@@ -43,6 +44,10 @@ class Config:
     base_reads: set[str]
     is_lazy: bool = False
     """Written in mmengine's pure Python style."""
+    doubts: Mapping[str, set[Effect]] = field(default_factory=dict)
+    """For this file's variables, the statements that may have changed them in ways that we do not see."""
+    unmerged: tuple[tuple[str, Place | None], ...] = ()
+    """The keys where an unknown value meets a dict of a base, or the reverse."""
 
     @property
     def path(self) -> str:
@@ -61,18 +66,25 @@ class Config:
     def marked(self) -> Release | None:
         return marked_release(self.source.text)
 
+    @cached_property
+    def doubted_settings(self) -> dict[Effect, list[str]]:
+        """The statements that may change the tree in ways that it does not show, and where."""
+        relevant = SETTINGS.union({"*"}, *(config.base_reads for config in self.chain))
+        found: dict[Effect, list[str]] = {}
+        for config in self.chain:
+            for name in sorted(config.doubts.keys() & relevant, reverse=True):
+                for effect in sorted(config.doubts[name], key=lambda one: one.node.lineno):
+                    found.setdefault(effect, []).append(name)
+        return found
+
     @property
     def findings(self) -> list[Finding]:
-        """The statements that may change the tree in ways that it does not show."""
         return [
             NOT_FOLLOWED.warning(
-                f"only running this code would tell what it does to `{name}`, so it is left out",
+                f"only running this code would tell what it does to {quoted(names)}, so it is left out",
                 effect.source.place(effect.node),
             )
-            for config in self.chain
-            for effect in config.effects
-            for name in sorted(effect.unknown_reads)
-            if not effect.definition and isinstance(config.variables.get(name), (dict, list))
+            for effect, names in self.doubted_settings.items()
         ]
 
     @cached_property
@@ -134,10 +146,16 @@ class ConfigReader:
         if any(effect.mutates for effect in effects):
             interpreter.budget.visit(tree)
             tree = clone(tree)  # Statements may have put one container in two places.
-        tree = merge(_own_table(interpreter, effects), tree)
+        own = _own_table(interpreter, effects)
+        unmerged = tuple(unknown_merges(own, tree))
+        tree = merge(own, tree)
         tree.discard("_deprecation_")
-        is_lazy = interpreter.imports_are_types
-        return Config(source, tree, effects, interpreter.names, bases, names, interpreter.base_reads, is_lazy)
+        return Config(
+            *(source, tree, effects, interpreter.names, bases, names, interpreter.base_reads),
+            is_lazy=interpreter.imports_are_types,
+            doubts=_doubts(interpreter),
+            unmerged=unmerged,
+        )
 
     def _base(self, path: str, child: Source, statement: ast.stmt) -> Config:
         at = child.place(statement)
@@ -209,11 +227,21 @@ def _own_table(interpreter: Interpreter, effects: list[Effect]) -> ConfigDict:
             interpreter.budget.visit(value)
         origin = cfg.origins[name] = Origin(effect.source, node)
         if isinstance(value, Imported):
-            value = (
-                value.dotted.rpartition(".")[2] if interpreter.imports_are_types else Opaque(node, {}, origin)
-            )
+            is_type = interpreter.imports_are_types
+            value = value.dotted.rpartition(".")[2] if is_type else Opaque(node, {node: value}, origin)
         cfg[name] = tag(clone(value), origin)
     return cfg
+
+
+def _doubts(interpreter: Interpreter) -> dict[str, set[Effect]]:
+    """The name `*` stands for variables that `exec` and its kin may have made."""
+    variables = {**(interpreter.base or {}), **interpreter.names, "*": None} if interpreter.doubts else {}
+    found = {name: interpreter.doubts.about({name: value}) for name, value in variables.items()}
+    return {name: causes for name, causes in found.items() if causes}
+
+
+def quoted(names: list[str]) -> str:
+    return "the settings" if "*" in names else " and ".join(f"`{name}`" for name in names)
 
 
 def read_config(path: PathLike, *, options: Mapping[str, Any] | None = None) -> Config:

@@ -34,6 +34,8 @@ class Effect:
     writes: list[Write] = field(default_factory=list)
     unknown_reads: set[str] = field(default_factory=set)
     """The variables that it hands to code that we cannot follow."""
+    unknowns: set[int] = field(default_factory=set)
+    """The fingerprints of that code."""
     is_followed: bool = True
     """False if only running it would tell all that it does."""
     untaken: Sequence[ast.stmt] | None = None
@@ -49,6 +51,8 @@ class Effect:
     def definition(self) -> tuple[str, ast.expr] | None:
         """The two sides of a plain `name = expression`."""
         node = self.node
+        if len(self.binds) > 1:  # `:=` or a call has set other variables too.
+            return None
         if isinstance(node, ast.Assign) and len(node.targets) == 1 and isinstance(node.targets[0], ast.Name):
             return node.targets[0].id, node.value
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value:

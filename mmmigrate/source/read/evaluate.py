@@ -8,63 +8,31 @@ import contextlib
 import os
 import re
 import sys
-from functools import cached_property
-from typing import Any, Callable, Iterator
+from collections import ChainMap
+from typing import Any, Callable, Iterator, MutableMapping
 
 from mmmigrate.findings import TOO_LARGE, Code
-from mmmigrate.source.read.budget import Budget, Exhausted, Unknown
-from mmmigrate.source.read.operations import CONSTANTS, OPERATORS, operate, pay_for_format
+from mmmigrate.source.read.budget import Budget, CannotFollow, Exhausted, Unknown
+from mmmigrate.source.read.doubts import Doubts
+from mmmigrate.source.read.effect import ABSENT, Effect, Write
+from mmmigrate.source.read.examples import examples_of
+from mmmigrate.source.read.operations import OPERATORS, operate, pay_for_format
+from mmmigrate.source.read.unfollowed import UnfollowedCode
+from mmmigrate.source.read.values import Function, Imported, Lazy, can_change, imported, reachable
 from mmmigrate.source.text import Node, Source, names_read
-from mmmigrate.source.tree import ConfigDict, List, Opaque, Origin, Tuple, adopt, clone, tag
+from mmmigrate.source.tree import ConfigDict, List, Opaque, Origin, Tuple, adopt, clone, shallow, tag
 
 CONFIG_FAILS = Code("config-fails", "Python or mmcv would stop with an error while reading this config.")
 
 _FILE_VARIABLE_IN_F_STRING = re.compile(r"\{\s*file(Dirname|Basename|BasenameNoExtension|Extname)\s*\}")
 _FILE_VARIABLE = re.compile(rf"\{{{_FILE_VARIABLE_IN_F_STRING.pattern}\}}")
 _ENVIRONMENT_VARIABLE = re.compile(r"\{\{['\"]?\s*\$\w+\s*:\s*(\S*?)\s*['\"]?\}\}")
-_FAILURES = (ArithmeticError, AssertionError, AttributeError, LookupError, NameError, TypeError, ValueError)
-_REACH_EVERY_VARIABLE = frozenset({"exec", "globals", "locals", "vars"})
+FAILURES = (
+    *(ArithmeticError, AssertionError, AttributeError, LookupError),
+    *(NameError, StopIteration, TypeError, ValueError),
+)
 
-
-class Imported(Opaque):
-    """A module, or something in one, known only by its dotted name."""
-
-    def __init__(self, dotted: str) -> None:
-        super().__init__(ast.Constant(dotted), {})
-        self.dotted = dotted
-
-
-def imported(dotted: str) -> Any:
-    return CONSTANTS.get(dotted) or Imported(dotted)
-
-
-class Unfollowed(Opaque):
-    """A variable that a statement set which we cannot follow. Its node is its own name."""
-
-    def __repr__(self) -> str:
-        return f"<{getattr(self.node, 'id', '')}>"
-
-
-class Function(Opaque):
-    """A function that the config defines."""
-
-    def __init__(self, definition: ast.FunctionDef | ast.Lambda, evaluator: Evaluator) -> None:
-        super().__init__(ast.Constant(ast.dump(definition)), {})
-        self.definition = definition
-        self.scope = evaluator.scope
-        self.defaults = [evaluator.value(node) for node in definition.args.defaults]
-
-    @cached_property
-    def reaches(self) -> set[str]:
-        """The variables of the file that a call may read."""
-        parameters = {node.arg for node in ast.walk(self.definition) if isinstance(node, ast.arg)}
-        return names_read(self.definition) - parameters
-
-    @cached_property
-    def globals(self) -> list[str]:
-        """The variables of the file that a call may set."""
-        nodes = ast.walk(self.definition)
-        return [name for node in nodes if isinstance(node, ast.Global) for name in node.names]
+Scope = MutableMapping[str, Any]
 
 
 class Evaluator:
@@ -76,11 +44,18 @@ class Evaluator:
         self.path = path or source.path
         """The file that `{{ fileDirname }}` speaks of."""
         self.names: dict[str, Any] = {}
-        self.scope: dict[str, Any] = {}
+        self.scope: Scope = {}
         """The variables of the function or comprehension being evaluated."""
         self.base: ConfigDict | None = None
         self.base_reads: set[str] = set()
-        self.unknown_reads: set[str] = set()
+        self.effect: Effect | None = None
+        """The statement being run. With none, an expression may not change anything."""
+        self.originals: dict[int, tuple[Any, Any]] = {}
+        """Each container that the statement has changed, with a copy from before."""
+        self.doubts = Doubts()
+        self.is_guessing = False
+        """The statement reads a value that is in doubt, so a failure may be ours."""
+        self._is_peeking = False
         self.any_name_may_exist = False
         self.imports_are_types = False
         self.node: Node | None = None
@@ -94,23 +69,43 @@ class Evaluator:
         except (Exhausted, RecursionError, MemoryError) as error:
             cause = error if isinstance(error, Exhausted) else "it is nested too deeply"
             raise TOO_LARGE.refusal(f"cannot read this: {cause}", self.source.place(statement)) from None
-        except _FAILURES as error:
+        except FAILURES as error:
             message = f"this line fails with {type(error).__name__}: {error}"
             raise CONFIG_FAILS.refusal(message, self.source.place(self.node or statement)) from None
 
     def value(self, node: ast.expr) -> Any:
         """The value of `node`, or an `Opaque` that stands for it."""
         self.budget.spend(1)
+        changes = len(self.effect.mutates) if self.effect else 0
         try:
             method: Callable[[ast.expr], Any] | None = getattr(self, "_" + type(node).__name__, None)
             if method is None:
                 raise Unknown
             return method(node)
         except Unknown:
-            return self.opaque(node)
-        except _FAILURES:
-            self.node = self.node or node
-            raise
+            pass
+        except FAILURES:
+            if not self.is_guessing:
+                self.node = self.node or node
+                raise
+        if self.effect and len(self.effect.mutates) > changes:
+            # The expression stays in the config, and would make these changes once more.
+            variables = set(map(id, reachable([*self.names.values(), *self.scope.values(), self.base])))
+            if not variables.isdisjoint(map(id, self.effect.mutates[changes:])):
+                raise Unknown if self.scope else CannotFollow
+            del self.effect.mutates[changes:]
+        return self.opaque(node)
+
+    def peek(self, node: ast.expr) -> Any:
+        """The value of `node` if no part of it is unknown, else ABSENT. Nothing is changed."""
+        state = self.effect, self.node, self._is_peeking
+        self.effect, self._is_peeking = None, True
+        try:
+            return self.value(node)
+        except (Unknown, *FAILURES):
+            return ABSENT
+        finally:
+            self.effect, self.node, self._is_peeking = state
 
     def known(self, node: ast.expr) -> Any:
         value = self.value(node)
@@ -119,27 +114,62 @@ class Evaluator:
         return value
 
     def opaque(self, node: ast.expr) -> Opaque:
-        names = names_read(node)
-        if not names.isdisjoint(self.scope):
-            raise Unknown  # Outside the function or comprehension, the expression means nothing.
-        inputs = {name: self.names[name] for name in sorted(names & self.names.keys())}
-        inputs = {name: value for name, value in inputs.items() if not isinstance(value, Unfollowed)}
-        self.budget.visit(inputs)
-        self.unknown_reads.update(inputs, self.reached_through(names) - names)
-        return Opaque(node, {name: clone(value) for name, value in inputs.items()}, self.origin(node))
+        if self._is_peeking:
+            raise Unknown
+        code = UnfollowedCode(node, self)
+        local = [value for one, value in code.inputs.items() if not names_read(one).isdisjoint(self.scope)]
+        if self.scope and (code.binds or code.changes or any(map(_is_alive, reachable(local)))):
+            raise Unknown  # Outside its function or comprehension, the expression would mean something else.
+        if self.effect and code.binds:
+            raise CannotFollow
+        self.budget.visit(code.values)
+        unknown = Opaque(node, {one: clone(value) for one, value in code.inputs.items()}, self.origin(node))
+        unknown.indirect_inputs |= code.indirect_inputs
+        unknown.examples = examples_of(node, self.peek)
+        if self.effect:
+            self.hand_over(code, self.effect)
+        if unknown.may_be_container:
+            unknown.shares = code.shares
+            self.doubts.note_alias(unknown)
+        return unknown
 
-    def reached_through(self, names: set[str]) -> set[str]:
-        """The variables that code with these names in it can get at, also through the config's functions."""
-        reached, pending = set(names), list(names)
-        for name in pending:
-            value = self.names.get(name)
-            if name in _REACH_EVERY_VARIABLE and name not in self.names:
-                reached.update(self.names)
-            elif isinstance(value, Function):
-                pending += value.reaches - reached
-                reached |= value.reaches
-        self.budget.spend(len(reached))
-        return reached & self.names.keys()
+    def hand_over(self, code: UnfollowedCode, effect: Effect) -> None:
+        """Record that `effect` runs code that we cannot follow."""
+        effect.unknowns.add(code.fingerprint)
+        effect.unknown_reads |= code.names & self.names.keys()
+        if code.reaches_every_variable:
+            self.any_name_may_exist = True
+            effect.unknown_reads.update(self.names)
+            for name in (*self.names, "*"):
+                self.doubts.set_for_name(name, {effect})
+        if code.changes:
+            self.doubts.add(code.changes, {effect})
+            self.doubts.note_handled(effect, code.shares)
+        for value in code.changes:
+            if isinstance(value, Lazy):
+                value.is_lost = True
+
+    def mutate(self, container: Any) -> Effect:
+        """Call this before changing `container`."""
+        if self.effect is None:
+            raise Unknown
+        if id(container) not in self.originals and isinstance(container, (dict, list)):
+            copy = shallow(container) if isinstance(container, dict) else list(container)
+            self.originals[id(container)] = container, copy
+        self.effect.mutates.append(container)
+        return self.effect
+
+    def write(self, container: Any, key: Any, value: Any, node: ast.expr) -> None:
+        effect = self.mutate(container)
+        origin = self.origin(node)
+        if isinstance(container, ConfigDict):
+            origin.under = container.origins.get(key)
+            effect.writes.append(Write(key, node, container.get(key, ABSENT), origin.under))
+            container.origins[key] = origin
+        container[key] = tag(value, origin)
+
+    def bind(self, name: str, value: Any) -> None:
+        raise NotImplementedError
 
     def origin(self, node: ast.expr, under: Origin | None = None) -> Origin:
         return Origin(self.source, node, under)
@@ -153,7 +183,8 @@ class Evaluator:
             if isinstance(value, Imported) and self.imports_are_types:
                 value = value.dotted.rpartition(".")[2]
             else:
-                return value if value.node is node else self.opaque(node)
+                node = node.value if isinstance(node, ast.NamedExpr) else node
+                return value if type(value) is Opaque and value.node is node else self.opaque(node)
         return tag(value, origin or Origin(self.source, node))
 
     def put(self, cfg: ConfigDict, key: Any, node: ast.expr) -> None:
@@ -175,9 +206,32 @@ class Evaluator:
         return items
 
     def iterate(self, node: ast.expr) -> list[Any]:
-        sequence = self.known(node)
-        self.budget.spend(len(sequence[: self.budget.left + 1] if isinstance(sequence, range) else sequence))
-        return list(sequence)
+        return list(self.stream(self.value(node)))
+
+    def stream(self, value: Any) -> Iterator[Any]:
+        """The items of `value`, taken one at a time as Python takes them."""
+        if isinstance(value, Opaque) and not isinstance(value, Lazy):
+            raise Unknown
+        if isinstance(value, range):
+            self.budget.spend(len(value[: self.budget.left + 1]))
+        return self._taken(iter(value.items if isinstance(value, Lazy) else value), value)
+
+    def _taken(self, items: Iterator[Any], owner: Any) -> Iterator[Any]:
+        while True:
+            self.budget.spend(1)
+            if isinstance(owner, Lazy) and owner.is_lost:
+                raise Unknown
+            if isinstance(owner, Lazy) and owner.is_named and owner.is_iterator:
+                self.mutate(owner)
+            try:
+                item = next(items, ABSENT)
+            except RecursionError:
+                raise
+            except RuntimeError as error:  # A dict has changed its size.
+                raise ValueError(error) from None
+            if item is ABSENT:
+                return
+            yield item
 
     def key(self, node: Any) -> Any:
         if sys.version_info < (3, 9) and isinstance(node, ast.Index):
@@ -188,43 +242,53 @@ class Evaluator:
         self.budget.visit(key, known=True)
         return key
 
-    def unpack(self, target: ast.expr, value: Any, into: dict[str, Any]) -> None:
+    def unpack(self, target: ast.expr, value: Any, into: Scope) -> None:
         if isinstance(target, ast.Name):
             into[target.id] = value
-        elif isinstance(target, (ast.Tuple, ast.List)) and not isinstance(value, Opaque):
-            if any(isinstance(part, ast.Starred) for part in target.elts):
-                raise Unknown
-            if len(value) != len(target.elts):
-                raise ValueError(f"cannot unpack {len(value)} values into {len(target.elts)} names")
-            for part, item in zip(target.elts, value):
-                self.unpack(part, item, into)
-        else:
+            if isinstance(value, Lazy):
+                value.is_named = True
+            return
+        if not isinstance(target, (ast.Tuple, ast.List)):
             raise Unknown
+        items, parts = list(self.stream(value)), list(target.elts)
+        for index, part in enumerate(parts):
+            if isinstance(part, ast.Starred) and (rest := len(items) - len(parts) + 1) >= 0:
+                items[index : index + rest], parts[index] = [List(items[index : index + rest])], part.value
+        if len(items) != len(parts):
+            raise ValueError(f"cannot unpack {len(items)} values into {len(parts)} names")
+        for part, item in zip(parts, items):
+            self.unpack(part, item, into)
 
     @contextlib.contextmanager
-    def within(self, scope: dict[str, Any]) -> Iterator[None]:
+    def within(self, scope: Scope) -> Iterator[None]:
         outer, self.scope = self.scope, scope
         try:
             yield
         finally:
             self.scope = outer
 
-    def rounds(self, generators: list[ast.comprehension]) -> list[dict[str, Any]]:
-        """The variables of each round of a comprehension."""
-        scopes = [self.scope]
-        for generator in generators:
-            outer_scopes, scopes = scopes, []
-            for outer in outer_scopes:
-                with self.within(outer):
-                    values = self.iterate(generator.iter)
-                for value in values:
-                    scope = dict(outer)
-                    self.budget.spend(len(scope) + 4)
-                    self.unpack(generator.target, value, scope)
-                    with self.within(scope):
-                        if all(self.known(test) for test in generator.ifs):
-                            scopes.append(scope)
-        return scopes
+    def rounds(self, generators: list[ast.comprehension]) -> Iterator[Scope]:
+        """The variables of a comprehension, in each round. They are the same variables every time."""
+        return self._rounds(generators, self.stream(self.value(generators[0].iter)), ChainMap({}, self.scope))
+
+    def _rounds(
+        self, generators: list[ast.comprehension], values: Iterator[Any], scope: Scope
+    ) -> Iterator[Scope]:
+        first, *rest = generators
+        for value in values:
+            self.budget.spend(4)
+            self.unpack(first.target, value, scope)
+            with self.within(scope):
+                if not all(self.known(test) for test in first.ifs):
+                    continue
+                inner = self.stream(self.value(rest[0].iter)) if rest else None
+            yield from self._rounds(rest, inner, scope) if inner else [scope]
+
+    def _elements(self, node: ast.ListComp | ast.GeneratorExp, rounds: Iterator[Scope]) -> Iterator[Any]:
+        for scope in rounds:
+            with self.within(scope):
+                item = self.item(node.elt)
+            yield item
 
     def _Constant(self, node: ast.Constant) -> Any:
         if isinstance(node.value, str) and "{{" in node.value and "{{" in self.source.segment(node):
@@ -300,13 +364,11 @@ class Evaluator:
         cfg.update(entries)
 
     def _ListComp(self, node: ast.ListComp) -> Any:
-        items = List()
-        for scope in self.rounds(node.generators):
-            with self.within(scope):
-                items.append(self.item(node.elt))
-        return self.made(items, node)
+        return self.made(List(self._elements(node, self.rounds(node.generators))), node)
 
-    _GeneratorExp = _ListComp
+    def _GeneratorExp(self, node: ast.GeneratorExp) -> Any:
+        shares = [self.scope.get(name, self.names.get(name)) for name in sorted(names_read(node))]
+        return Lazy(self._elements(node, self.rounds(node.generators)), self.origin(node), shares)
 
     def _DictComp(self, node: ast.DictComp) -> Any:
         cfg = self.made(ConfigDict(), node)
@@ -333,7 +395,7 @@ class Evaluator:
     def _Compare(self, node: ast.Compare) -> Any:
         left = self.known(node.left)
         for kind, operand in zip(map(type, node.ops), node.comparators):
-            right = self.known(operand)
+            right = self._searched(operand) if kind in (ast.In, ast.NotIn) else self.known(operand)
             if kind not in (ast.Is, ast.IsNot):
                 is_lookup = kind in (ast.In, ast.NotIn) and isinstance(right, dict)
                 self.budget.visit([left] if is_lookup else [left, right], known=True)
@@ -343,6 +405,17 @@ class Evaluator:
                 return False
             left = right
         return True
+
+    def _searched(self, node: ast.expr) -> Any:
+        """The right side of `in`."""
+        if isinstance(node, ast.Set) and not isinstance(node.elts[0], ast.Set):
+            return self.items(node.elts)
+        value = self.value(node)
+        if isinstance(value, Lazy) and not value.is_iterator:
+            return list(self.stream(value))
+        if isinstance(value, Opaque):
+            raise Unknown
+        return value
 
     def _IfExp(self, node: ast.IfExp) -> Any:
         return self.known(node.body if self.known(node.test) else node.orelse)
@@ -364,8 +437,16 @@ class Evaluator:
         return format(value, specification)
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Any:
-        self.any_name_may_exist = True
-        raise Unknown
+        if self.effect is None:
+            raise Unknown
+        value = self.value(node.value)
+        self.bind(node.target.id, value)
+        return value
 
-    def _Lambda(self, node: ast.Lambda) -> Any:
-        return Function(node, self)
+    def _Lambda(self, node: ast.Lambda | ast.FunctionDef) -> Any:
+        return Function(node, self.scope, [self.value(default) for default in node.args.defaults])
+
+
+def _is_alive(value: Any) -> bool:
+    """Whether writing out the code of an unknown value would not give that same value again."""
+    return isinstance(value, Function) or (isinstance(value, Opaque) and can_change(value))

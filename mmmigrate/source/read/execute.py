@@ -1,19 +1,21 @@
-"""The effect of statements and calls, found without running them."""
+"""The effect of statements, found without running them."""
 
 from __future__ import annotations
 
 import ast
+from collections import ChainMap
 from typing import Any, Sequence
 
-from mmmigrate.source.merge import update_deeply
-from mmmigrate.source.read.budget import Budget, Unknown
-from mmmigrate.source.read.effect import ABSENT, Effect, Write
-from mmmigrate.source.read.evaluate import Evaluator, Function, Imported, Unfollowed, imported
-from mmmigrate.source.read.operations import COMPUTING, MUTATING_METHODS, REARRANGING, call_method, operate
-from mmmigrate.source.text import Source, names_read
-from mmmigrate.source.tree import ConfigDict, List, Opaque, Tuple, adopt, tag, walk
-
-_SPECIAL = ("len", "print")
+from mmmigrate.source.read.budget import Budget, CannotFollow, Unknown
+from mmmigrate.source.read.calls import CallEvaluator
+from mmmigrate.source.read.effect import ABSENT, Effect
+from mmmigrate.source.read.evaluate import FAILURES
+from mmmigrate.source.read.operations import call_method, operate
+from mmmigrate.source.read.unfollowed import UnfollowedCode
+from mmmigrate.source.read.unknown_variables import unknown_variables
+from mmmigrate.source.read.values import Function, Imported, Lazy, imported
+from mmmigrate.source.text import Source
+from mmmigrate.source.tree import ConfigDict, List, Opaque, Tuple, adopt
 
 
 class _Jump(Exception):
@@ -21,70 +23,112 @@ class _Jump(Exception):
         self.kind, self.value = kind, value
 
 
-class Interpreter(Evaluator):
+class Interpreter(CallEvaluator):
     def __init__(self, source: Source, budget: Budget, path: str | None = None) -> None:
         super().__init__(source, budget, path)
-        self.effect: Effect | None = None
-        """The statement being run. With none, an expression may not change anything."""
-        self.in_function = False
+        self._locals: dict[str, Any] | None = None
+        """Those of the function being run."""
+        self._replaced: dict[str, Any] = {}
+        """What the variables held before the statement set them."""
 
     def run(self, block: Sequence[ast.stmt]) -> list[Effect]:
         return [effect for node in block for effect in self.run_statement(node, block)]
 
     def run_statement(self, node: ast.stmt, block: Sequence[ast.stmt] = ()) -> list[Effect]:
         effect = self.effect = Effect(self.source, node, block)
-        self.unknown_reads = effect.unknown_reads
+        self.originals, self._replaced = {}, {}
         taken: Sequence[ast.stmt] = ()
         try:
             with self.refusing(node):
-                if isinstance(node, ast.If):
-                    branches = node.body, node.orelse
-                    taken, effect.untaken = branches if self.known(node.test) else branches[::-1]
-                else:
-                    self._execute(node)
-        except (Unknown, _Jump):
-            self._give_up(effect)
+                inherited = self._doubts_about(node)
+                self.is_guessing = bool(inherited)
+                try:
+                    taken = self._follow(effect)
+                except (Unknown, CannotFollow, _Jump):
+                    self._leave_unfollowed(effect)
+                except FAILURES:
+                    if not self.is_guessing:
+                        raise
+                    self._leave_unfollowed(effect)
+                self._spread_doubts(effect, inherited)
         finally:
-            self.effect, self.unknown_reads = None, set()
+            self.effect, self.is_guessing = None, False
         return [effect, *self.run(taken)]
 
-    def _give_up(self, effect: Effect) -> None:
-        effect.is_followed = False
-        effect.unknown_reads |= self.reached_through(effect.reads)
-        for node in ast.walk(effect.node):
-            for name in self._names_set_by(node):
-                self.any_name_may_exist |= name == "*"
-                marker = ast.copy_location(ast.Name(name, ast.Load()), effect.node)
-                effect.binds[name] = self.names[name] = Unfollowed(marker, {}, self.origin(marker))
+    def _follow(self, effect: Effect) -> Sequence[ast.stmt]:
+        """Returns the branch that is taken, if the statement is an `if`."""
+        node = effect.node
+        if self.is_guessing and isinstance(node, (ast.If, ast.For, ast.While)):
+            raise CannotFollow  # The true values may take another way through it.
+        if not isinstance(node, ast.If):
+            self._execute(node)
+            return ()
+        taken, effect.untaken = (
+            (node.body, node.orelse) if self.known(node.test) else (node.orelse, node.body)
+        )
+        return taken
 
-    def _names_set_by(self, node: ast.AST) -> list[str]:
-        if isinstance(node, ast.Name):
-            if isinstance(node.ctx, ast.Store):
-                return [node.id]
-            value = self.names.get(node.id)
-            return value.globals if isinstance(value, Function) else []
-        if isinstance(node, (ast.ClassDef, ast.FunctionDef)):
-            return [node.name]
-        if isinstance(node, (ast.Import, ast.ImportFrom)):
-            return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
-        if isinstance(node, ast.Attribute) and node.attr in MUTATING_METHODS:
-            # A list of class names that is filled from a file. A pipeline stays known, to be migrated.
-            name = getattr(node.value, "id", "")
-            value = self.names.get(name)
-            return [name] if isinstance(value, list) and not walk(value) else []
-        return []
+    def _leave_unfollowed(self, effect: Effect) -> None:
+        started = self._undo(effect)
+        effect.is_followed = False
+        code = UnfollowedCode(effect.node, self)
+        self.budget.visit(code.values)
+        self.hand_over(code, effect)
+        for iterator in started:
+            iterator.is_lost = True
+        self.any_name_may_exist |= "*" in code.binds
+        for name, value in unknown_variables(code, self).items():
+            effect.unknown_reads.update({name} & self.names.keys())
+            effect.binds[name] = self.names[name] = value
+            self.doubts.note_alias(value)
+
+    def _undo(self, effect: Effect) -> list[Lazy]:
+        """Take back the part of a statement that was followed. Returns the iterators, which cannot be."""
+        for container, copy in self.originals.values():
+            container.clear()
+            if isinstance(container, ConfigDict):
+                container.origins.clear()
+                container.update(copy)
+            else:
+                container.extend(copy)
+        for name, value in self._replaced.items():
+            self.names[name] = value
+            if value is ABSENT:
+                del self.names[name]
+        started = [value for value in effect.mutates if isinstance(value, Lazy)]
+        for record in (effect.binds, effect.mutates, effect.writes, effect.unknowns):
+            record.clear()
+        return started
+
+    def _doubts_about(self, node: ast.stmt) -> set[Effect]:
+        """About the variables that a statement reads."""
+        if not self.doubts:
+            return set()
+        names = UnfollowedCode(node, self).names
+        self.budget.spend(len(names))
+        return self.doubts.about({name: self.names.get(name, self.base) for name in names})
+
+    def _spread_doubts(self, effect: Effect, inherited: set[Effect]) -> None:
+        for container in effect.mutates:
+            self.doubts.note_change(container, effect)
+        if not self.doubts:
+            return
+        if inherited and (changed := [*effect.mutates, *UnfollowedCode(effect.node, self).changes]):
+            self.doubts.add([*changed, *self.doubts.handled_by(inherited)], inherited)
+        # Where a part of a statement changes a value in an unknown way, the rest may have read it.
+        own = self._doubts_about(effect.node) & {effect} if effect.is_followed and effect.unknowns else set()
+        self.doubts.add(effect.mutates if own else (), own)
+        for name in effect.binds:
+            self.doubts.set_for_name(name, inherited | own)
 
     def bind(self, name: str, value: Any) -> None:
-        if self.in_function:
-            self.scope[name] = value
+        if isinstance(value, Lazy):
+            value.is_named = True
+        if self._locals is not None:
+            self._locals[name] = value
         elif self.effect:
+            self._replaced.setdefault(name, self.names.get(name, ABSENT))
             self.effect.binds[name] = self.names[name] = value
-
-    def _mutate(self, container: Any) -> Effect:
-        if self.effect is None or isinstance(container, Opaque):
-            raise Unknown
-        self.effect.mutates.append(container)
-        return self.effect
 
     def _execute(self, node: ast.stmt) -> None:
         self.budget.spend(2)
@@ -111,7 +155,7 @@ class Interpreter(Evaluator):
         elif isinstance(node, (ast.For, ast.While)) and not node.orelse:
             self._loop(node)
         elif isinstance(node, ast.FunctionDef) and not node.decorator_list:
-            self.bind(node.name, Function(node, self))
+            self.bind(node.name, self._Lambda(node))
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             self._import(node)
         elif isinstance(node, ast.Return):
@@ -126,7 +170,7 @@ class Interpreter(Evaluator):
             self._execute(node)
 
     def _loop(self, node: ast.For | ast.While) -> None:
-        values = iter(self.iterate(node.iter) if isinstance(node, ast.For) else ())
+        values = self.stream(self.value(node.iter) if isinstance(node, ast.For) else ())
         while True:
             if isinstance(node, ast.For):
                 value = next(values, ABSENT)
@@ -164,112 +208,41 @@ class Interpreter(Evaluator):
         if isinstance(target, (ast.Subscript, ast.Attribute)):
             container, key = self._slot(target)
             if isinstance(key, slice):
-                self.budget.visit(value, known=True)
-            self._write(container, key, self.opaque(node) if isinstance(value, Opaque) else value, node)
+                value = List(self.stream(value))
+            elif isinstance(value, Opaque) and not (type(value) is Opaque and value.node is node):
+                value = self.opaque(node)
+            self.write(container, key, value, node)
         else:
             names: dict[str, Any] = {}
             self.unpack(target, value, names)
             for name, item in names.items():
                 self.bind(name, item)
 
-    def _write(self, container: Any, key: Any, value: Any, node: ast.expr) -> None:
-        effect = self._mutate(container)
-        origin = self.origin(node)
-        if isinstance(container, ConfigDict):
-            origin.under = container.origins.get(key)
-            effect.writes.append(Write(key, node, container.get(key, ABSENT), origin.under))
-            container.origins[key] = origin
-        container[key] = tag(value, origin)
-
     def _augment(self, node: ast.AugAssign) -> None:
-        old, change = self.known(node.target), self.known(node.value)
+        if any(isinstance(inner, ast.Call) for inner in ast.walk(node.target)):
+            raise Unknown  # We evaluate the target twice, and Python once.
+        old = self.known(node.target)
         if isinstance(old, list) and isinstance(node.op, ast.Add):
-            self._mutate(old)
-            call_method(old, "extend", [change], {}, self.budget)
+            items = self.iterate(node.value)
+            self.mutate(old)
+            call_method(old, "extend", [items], {}, self.budget)
         elif isinstance(old, (list, dict)):
             raise Unknown
         else:
+            change = self.known(node.value)
             self._assign(node.target, adopt(operate(type(node.op), old, change, self.budget)), node.target)
 
     def _delete(self, target: ast.expr) -> None:
-        if isinstance(target, ast.Name):
-            del (self.scope if self.in_function else self.names)[target.id]
-        else:
+        if not isinstance(target, ast.Name):
             container, key = self._slot(target)
-            self._mutate(container)
+            self.mutate(container)
             del container[key]
+        elif self._locals is not None:
+            del self._locals[target.id]
+        elif target.id in self.names or not self.any_name_may_exist:
+            self._replaced.setdefault(target.id, self.names.pop(target.id))
 
-    def _Call(self, node: ast.Call) -> Any:
-        if isinstance(node.func, ast.Attribute):
-            owner = self.value(node.func.value)
-            if not isinstance(owner, Opaque):
-                return self._call_method(owner, node.func, node)
-        function = self.value(node.func)
-        name = function.dotted if isinstance(function, Imported) else None
-        if name == "dict":
-            return self._table(node, node.args)
-        if not (
-            isinstance(function, Function) or name in COMPUTING or name in REARRANGING or name in _SPECIAL
-        ):
-            raise Unknown
-        arguments, keywords = self.items(node.args), self._table(node, [])
-        if isinstance(function, Function):
-            return self._call_function(function, arguments, keywords, node)
-        if name == "print":
-            return None
-        if any(isinstance(argument, Opaque) for argument in arguments):
-            raise Unknown
-        if name == "len":
-            return len(*arguments)
-        has_range = any(isinstance(argument, range) for argument in arguments)
-        self.budget.visit([arguments, keywords], known=name in COMPUTING or has_range)
-        if name in COMPUTING:
-            result = COMPUTING[name](*arguments, **keywords)
-            return self.made(result, node) if type(result) in (list, tuple) else result
-        return self.made(REARRANGING[name or ""](*arguments, **keywords), node, *arguments[:1])
-
-    def _table(self, node: ast.Call, positional: list[ast.expr]) -> ConfigDict:
-        cfg = ConfigDict()
-        cfg.origin = self.origin(node)
-        for argument in positional:
-            self.spread(cfg, self.known(argument))
-        given: set[Any] = set()
-        for keyword in node.keywords:
-            entries = {keyword.arg: None} if keyword.arg else self.known(keyword.value)
-            if not given.isdisjoint(entries):
-                raise TypeError(f"the keyword {min(given & set(entries))!r} is given twice")
-            given.update(entries)
-            if keyword.arg:
-                self.put(cfg, keyword.arg, keyword.value)
-            else:
-                self.spread(cfg, entries)
-        return cfg
-
-    def _call_method(self, owner: Any, method: ast.Attribute, node: ast.Call) -> Any:
-        if isinstance(owner, ConfigDict) and method.attr in ("update", "merge"):
-            changes = self._table(node, node.args)
-            effect = self._mutate(owner)
-            if self.imports_are_types or "_base_" in names_read(method):
-                self.budget.visit(changes)
-                update_deeply(owner, changes)  # These are mmengine's ConfigDicts.
-                return None
-            for key, value in changes.items():
-                origin = changes.origins.get(key)
-                self._write(owner, key, value, origin.node if origin else node)
-            effect.mutates.append(owner)
-            return None
-        arguments, keywords = self.items(node.args), self._table(node, [])
-        is_stored = method.attr in ("append", "insert", "setdefault")
-        if any(isinstance(argument, Opaque) for argument in arguments[: -1 if is_stored else None]):
-            raise Unknown
-        if method.attr in MUTATING_METHODS:
-            self._mutate(owner)
-        result = call_method(owner, method.attr, arguments, keywords, self.budget)
-        if method.attr == "copy":
-            return self.made(result, node, owner)
-        return self.made(result, node) if type(result) in (list, tuple) else result
-
-    def _call_function(
+    def call_function(
         self, function: Function, arguments: list[Any], keywords: ConfigDict, node: ast.Call
     ) -> Any:
         definition = function.definition
@@ -285,10 +258,10 @@ class Interpreter(Evaluator):
             raise TypeError("the arguments do not fit the function")
         if signature.kwarg:
             scope[signature.kwarg.arg] = keywords
-        was_in_function, self.in_function = self.in_function, True
+        outer, self._locals = self._locals, scope
         result = None
         try:
-            with self.within({**function.scope, **scope}):
+            with self.within(ChainMap(scope, function.scope)):
                 if isinstance(definition, ast.Lambda):
                     result = self.value(definition.body)
                 else:
@@ -296,8 +269,8 @@ class Interpreter(Evaluator):
         except _Jump as jump:
             result = jump.value
         finally:
-            self.in_function = was_in_function
-        if isinstance(result, Opaque):
+            self._locals = outer
+        if isinstance(result, Opaque) and not isinstance(result, Function):
             raise Unknown
         origin = result.origin if isinstance(result, (ConfigDict, List, Tuple)) else None
         if origin and definition.lineno <= origin.node.lineno <= (definition.end_lineno or 0):

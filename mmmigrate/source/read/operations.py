@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import ast
+import builtins
+import itertools
 import math
 import operator
 import posixpath
 import re
 import string
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from mmmigrate.source.read.budget import Budget, Unknown, check_integer_bits
-from mmmigrate.source.tree import clone
+from mmmigrate.source.tree import ConfigDict, shallow
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -49,10 +51,38 @@ def _shallow_copy(value: Any) -> Any:
     return type(value)(value) if isinstance(value, (dict, list)) else value
 
 
+def _deep_copy(value: Any, copies: dict[int, Any] | None = None) -> Any:
+    """What the original holds twice, the copy holds twice."""
+    copies = {} if copies is None else copies
+    if not isinstance(value, (dict, list, tuple)):
+        return value
+    if id(value) not in copies:
+        new: Any
+        if isinstance(value, ConfigDict):
+            new = shallow(value)
+            dict.update(new, {key: _deep_copy(item, copies) for key, item in value.items()})
+        else:
+            new = type(value)(_deep_copy(item, copies) for item in value)
+            if hasattr(value, "origin"):
+                new.origin = value.origin
+        copies[id(value)] = new
+    return copies[id(value)]
+
+
 def _sum(items: Any, start: Any = 0) -> Any:
-    if isinstance(start, list):  # Python copies the list once for each item.
-        return [*start, *(item for part in items for item in part)]
+    if isinstance(start, (list, tuple)):  # Python copies the sequence once for each item.
+        joined = [*start, *(item for part in items for item in part)]
+        return joined if isinstance(start, list) else tuple(joined)
     return sum(items, start + 0)
+
+
+def _zip(*columns: Any, strict: bool = False) -> Iterator[Any]:
+    """`strict` came with Python 3.10, which the config may run on though we do not."""
+    end = object()
+    for row in itertools.zip_longest(*columns, fillvalue=end) if strict else zip(*columns):
+        if any(item is end for item in row):
+            raise ValueError("zip() arguments differ in length")
+        yield row
 
 
 def _round(number: Any, digits: Any = None) -> Any:
@@ -60,18 +90,16 @@ def _round(number: Any, digits: Any = None) -> Any:
     return round(number, digits)
 
 
-# These only rearrange their arguments, so what the arguments hold may be unknown.
-REARRANGING: dict[str, Callable[..., Any]] = {
-    "list": list,
-    "tuple": tuple,
-    "zip": lambda *columns: list(zip(*columns)),
-    "enumerate": lambda items, start=0: list(enumerate(items, start)),
-    "reversed": lambda items: list(reversed(items)),
-    "copy.copy": _shallow_copy,
-    "copy.deepcopy": clone,
+# These do not look at the items, so those may be unknown.
+ITERATING: dict[str, Callable[..., Any]] = {
+    "zip": _zip,
+    "enumerate": enumerate,
+    "iter": iter,
+    "reversed": reversed,
 }
+COPYING: dict[str, Callable[..., Any]] = {"copy.copy": _shallow_copy, "copy.deepcopy": _deep_copy}
 COMPUTING: dict[str, Callable[..., Any]] = {
-    **{f.__name__: f for f in (abs, all, any, bool, divmod, float, int, max, min, range, repr, sorted, str)},
+    **{f.__name__: f for f in (abs, bool, divmod, float, int, max, min, range, repr, sorted, str)},
     **{
         f"math.{n}": getattr(math, n) for n in ("ceil", "floor", "sqrt", "log", "log2", "log10", "exp", "pow")
     },
@@ -84,15 +112,29 @@ COMPUTING: dict[str, Callable[..., Any]] = {
 MUTATING_METHODS = frozenset(
     {"append", "clear", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"}
 )
-_CONTAINER_METHODS = MUTATING_METHODS | {"count", "get", "index", "items", "keys", "values"}
+_CONTAINER_METHODS = MUTATING_METHODS | {"count", "get", "index"}
 _TEXT_METHODS = frozenset(
     """
     capitalize count endswith find format index isdigit join lower lstrip partition replace rpartition rsplit
     rstrip split splitlines startswith strip title upper zfill
     """.split()  # noqa: SIM905
 )
+_READING_MODULES = frozenset(
+    """
+    collections copy datetime glob itertools json logging math numpy os pathlib pickle pprint random re time
+    torch warnings yaml
+    """.split()  # noqa: SIM905
+)
 _WIDTH = re.compile(r"\d+")
 _PERCENT_FIELD = re.compile(r"%[^a-zA-Z%]*")
+
+
+def only_reads(function: str, method: str) -> bool:
+    """Whether a call leaves its arguments as they are. `function` is its dotted name, if that is known."""
+    if function:
+        is_builtin = hasattr(builtins, function) and function not in ("setattr", "delattr", "getattr", "next")
+        return is_builtin or (function.partition(".")[0] in _READING_MODULES and "shuffle" not in function)
+    return method in _TEXT_METHODS or method in _CONTAINER_METHODS or method in ("write", "add_argument")
 
 
 def operate(kind: type, left: Any, right: Any, budget: Budget) -> Any:
@@ -142,9 +184,6 @@ def call_method(owner: Any, name: str, arguments: list[Any], keywords: dict[str,
             budget.visit([owner, arguments, keywords], known=True)
         elif name in ("extend", "update"):
             budget.visit(arguments, known=any(isinstance(argument, range) for argument in arguments))
-        elif name in ("items", "keys", "values"):
-            budget.spend(len(owner))
-            return list(getattr(owner, name)())
         elif isinstance(owner, dict):
             budget.visit(arguments[:1], known=True)
     else:

@@ -7,14 +7,15 @@ into it; at the bottom, write a literal.
 from __future__ import annotations
 
 import ast
+import contextlib
 import keyword
 from typing import Any, Callable, Protocol
 
 from mmmigrate.findings import Code, MigrateError
 from mmmigrate.source.read.budget import Exhausted, Unknown
 from mmmigrate.source.read.effect import ABSENT
-from mmmigrate.source.read.evaluate import Unfollowed
 from mmmigrate.source.read.execute import Interpreter
+from mmmigrate.source.read.values import Unfollowed
 from mmmigrate.source.text import Source, comments_in, last_line
 from mmmigrate.source.tree import ConfigDict, Opaque, Origin, chain, place, same, split_offset
 from mmmigrate.source.write.comments import is_code, item_of, stripped
@@ -22,6 +23,7 @@ from mmmigrate.source.write.document import Document, Entry, Group, Splice, Text
 from mmmigrate.source.write.layout import Item, Layout, Layouts, children, is_bare_tuple
 from mmmigrate.source.write.pairing import key_of, keyed_items, matching_items, spreads
 from mmmigrate.source.write.style import Style
+from mmmigrate.source.write.substitute import Substituter
 
 CANNOT_REWRITE = Code("cannot-rewrite", "The migrated settings cannot be written into this file's code.")
 
@@ -43,6 +45,9 @@ class Surroundings(Protocol):
 
     def name_for(self, value: Any, origin: Origin | None) -> str | None:
         """A variable that stands for the same literal and holds `value` by now."""
+
+    def inherited(self, value: Any) -> str | None:
+        """The dotted path at which the new bases have `value`, if it is worth a reference."""
 
     def helper_around(self, origin: Origin | None) -> tuple[str, Any] | None:
         """The variable, with its value by now, whose literal has `origin` as an entry."""
@@ -99,18 +104,29 @@ class Expresser:
             return Text(name)
         if spliced := is_container and written and self._in_conditional(value, written):
             return spliced
+        is_foreign = not (own and self._around.is_own(own.source))
+        if is_foreign and (path := self._around.inherited(value)):
+            return Text(f"{{{{_base_.{path}}}}}")
         if kept := self._kept(value, own):
             return kept
-        if isinstance(value, Unfollowed) and own and same(self.evaluate(own.source, value.node), value):
-            return Text(getattr(value.node, "id", ""))
         if isinstance(value, Opaque):
-            message = f"{value!r} is known only when the config runs, and what it reads has to change"
-            raise CANNOT_REWRITE.refusal(message, place(value), "write its value out, then migrate again")
+            return self._unknown(value)
         if isinstance(value, dict):
             return self.entries(value if isinstance(value, ConfigDict) else ConfigDict(value))
         if isinstance(value, (list, tuple)):
             return (own and self._in_comprehension(value, own)) or self._sequence(value)
         return Text(self._around.style.literal(value))
+
+    def _unknown(self, value: Opaque) -> Text:
+        code = Substituter(self.evaluate, self._around.style).code(value)
+        if isinstance(value, Unfollowed) and value.origin:
+            self._around.provide(value.origin.source, value.node)
+        with contextlib.suppress(MigrateError):
+            source = Source(f"({code})", self._around.interpreter.path)
+            if same(self.evaluate(source, getattr(source.module.body[0], "value")), value):  # noqa: B009
+                return Text(code)
+        message = f"{value!r} is known only when the config runs, and what it reads has to change"
+        raise CANNOT_REWRITE.refusal(message, place(value), "write its value out, then migrate again")
 
     def _kept(self, value: Any, origin: Origin | None) -> Text | None:
         if origin is None:
@@ -120,7 +136,11 @@ class Expresser:
             return None  # Those comments stay in their own file.
         if origin.offset:
             return self._with_offset(value, origin)
-        if not _is_written(source, node) or not self._gives(source, node, value):
+        if (
+            isinstance(node, ast.NamedExpr)
+            or not _is_written(source, node)
+            or not self._gives(source, node, value)
+        ):
             return None
         text = Text.of(source, node)
         return Text(f"({text.code})", text.indent, text.column) if is_bare_tuple(source, node) else text
@@ -158,7 +178,7 @@ class Expresser:
         self._around.provide(source, node)
         try:
             with interpreter.refusing(node):
-                rounds = interpreter.rounds(node.generators)
+                rounds = [dict(scope) for scope in interpreter.rounds(node.generators)]
         except (MigrateError, Unknown):
             return None
         if not items or len(rounds) != len(items):
@@ -256,6 +276,11 @@ class Expresser:
                 entry.above += stripped([comment])
             else:
                 entry.comment = comment
+        if reason := getattr(value, "reason", None):
+            if entry.comment or (item and item.after.comment):
+                entry.above.append(f"# {reason}")
+            else:
+                entry.comment = f"  # {reason}"
         return entry
 
 

@@ -31,8 +31,13 @@ def drop_orphans(emitter: Emitter, plan: EditPlan, wanted: Collection[str]) -> N
                 live -= set() if at and at.is_nested else binds  # The other branch may not set it.
             live |= statement.reads
     standing = {name for group in emitter.statements.values() for one in group for name in one.binds}
-    for name in sorted(standing & plan.leftovers.keys() & emitter.interpreter.names.keys()):
+    standing &= emitter.interpreter.names.keys()
+    for name in sorted(standing & plan.leftovers.keys()):
         emitter.statements[None].append(Statement(None, f"del {name}  # Only this file reads it."))
+    if names := ", ".join(sorted(standing & plan.undumpable)):
+        emitter.statements[None].append(
+            Statement(None, f"del {names}  # cfg.dump() can write only plain data.")
+        )
 
 
 def _read_definitions(plan: EditPlan) -> set[Effect]:

@@ -9,9 +9,10 @@ from typing import Any, Collection, Iterator, Mapping, NamedTuple, Sequence, Tup
 
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.read.effect import Effect
-from mmmigrate.source.read.evaluate import Imported
+from mmmigrate.source.read.values import Imported, Unfollowed
 from mmmigrate.source.text import Source, last_line
 from mmmigrate.source.tree import ConfigDict, Origin, clone, containers, same
+from mmmigrate.source.write.dumping import undumpable
 from mmmigrate.source.write.mutations import Assignment, peel
 
 _MAX_COPIES = 8
@@ -44,6 +45,10 @@ class EditPlan:
     """Settings that must go, but stay as helpers while other code reads them."""
     changed: set[str] = field(default_factory=set)
     """The variables whose old value no longer counts."""
+    undumpable: set[str] = field(default_factory=set)
+    """Helpers that are no data, and are deleted at the end."""
+    defaults: dict[Effect, list[Definition]] = field(default_factory=dict)
+    """What to define ahead of a statement that sets a variable only on some runs."""
 
 
 class Planner:
@@ -54,7 +59,8 @@ class Planner:
         self._wanted, self._settings, self._inline = clone(wanted), settings, inline
         effects = self._plan.effects
         self._order = {effect: index for index, effect in enumerate(effects)}
-        self._variables = {file.source: file.variables for file in (config.chain if inline else [config])}
+        self._files = config.chain if inline else [config]
+        self._variables = {file.source: file.variables for file in self._files}
         self._binders = {(effect.source, name): effect for effect in effects for name in effect.binds}
         self._last = {
             n: effect for effect in effects for n in effect.binds if n in self._variables[effect.source]
@@ -63,7 +69,7 @@ class Planner:
         self._pinned = {(effect.source, name) for effect in effects for name in effect.unknown_reads}
         self._read_by_code = {
             n for effect in effects if not (effect.definition or effect.mutates) for n in effect.reads
-        }
+        } | {name for _, name in self._pinned}
         self._helpers = dict(self._helper_literals())
         self._versions = _versions(self._wanted, self._helpers)
         self._frozen: set[Variable] = set()
@@ -94,7 +100,24 @@ class Planner:
                 is_shared = previous and previous.is_nested and previous in plan.leftovers.values()
                 definition = Definition(name, wanted[name], wanted.origins.get(name), True)
                 plan.additions.setdefault(None if is_shared else previous, []).append(definition)
+        plan.undumpable = set(undumpable(self._files)).difference(wanted, self._settings)
+        for file in self._files:
+            self._plan_defaults(file)
         return plan
+
+    def _plan_defaults(self, file: Config) -> None:
+        """A variable that is now read or deleted after such a statement must exist on every run."""
+        plan = self._plan
+        for name, value in file.variables.items():
+            if not (isinstance(value, Unfollowed) and value.may_be_unset):
+                continue
+            base = next((base.tree for base in file.bases if name in base.tree), ConfigDict())
+            lost_base = self._inline and name in base and name in self._settings
+            if lost_base or name in plan.leftovers or name in plan.undumpable:
+                first = next(effect for effect in file.effects if name in effect.binds)
+                plan.defaults.setdefault(first, []).append(
+                    Definition(name, base.get(name), base.origins.get(name))
+                )
 
     def _helper_literals(self) -> Iterator[tuple[ast.expr, str]]:
         for effect in self._plan.effects:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
-from typing import Collection, Mapping, Sequence
+from typing import Collection, Iterator, Mapping, Sequence
 
 from mmmigrate.findings import Finding, MigrateError
 from mmmigrate.source.merge import difference
 from mmmigrate.source.read.config import NOT_FOLLOWED, Config, ConfigReader
 from mmmigrate.source.text import Source
-from mmmigrate.source.tree import ConfigDict, clone, same
+from mmmigrate.source.tree import ConfigDict, clone, opaque_values, place, same
 from mmmigrate.source.write.assemble import Assembler
 from mmmigrate.source.write.base_line import base_before_imports, restate_bases
 from mmmigrate.source.write.express import CANNOT_REWRITE
@@ -38,6 +38,8 @@ class Rewrite:
     anchors: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For a new setting, old ones beside which it belongs."""
     for_mmengine: bool = False
+    may_refer_to_bases: bool = False
+    """The target reads `{{_base_.name}}`."""
 
 
 def rewrite(job: Rewrite) -> tuple[Config, list[Finding]]:
@@ -65,6 +67,7 @@ def _attempt(job: Rewrite, fold: bool) -> tuple[Config, list[Finding]]:
         style,
         job.path,
         clone(base) if base and any(effect.mutates for effect in plan.effects) else base,
+        job.may_refer_to_bases,
     )
     emitter.run()
     drop_orphans(emitter, plan, wanted)
@@ -82,7 +85,8 @@ def _attempt(job: Rewrite, fold: bool) -> tuple[Config, list[Finding]]:
             n for n in sorted(names) if n not in expected or not same(result.tree.get(n, ()), expected[n])
         ]
         if not wrong:
-            return result, [*dict.fromkeys(emitter.findings), *_left_behind(plan, emitter)]
+            findings = [*_left_behind(plan, emitter, config), *_unset(plan), *_misled(job.wanted, result)]
+            return result, list(dict.fromkeys([*emitter.findings, *findings]))
         cause = f"`{wrong[0]}` would not be as the rules made it"
     fix = "simplify the code that builds the settings, or migrate the config that mmdet dumps in work_dir"
     raise CANNOT_REWRITE.refusal(f"the rewritten config did not read back: {cause}", config.path, fix)
@@ -98,23 +102,39 @@ def _with_merged_variables(config: Config, wanted: ConfigDict, settings: Collect
     return wanted
 
 
-def _left_behind(plan: EditPlan, emitter: Emitter) -> list[Finding]:
+def _misled(wanted: ConfigDict, result: Config) -> Iterator[Finding]:
+    """Calls to functions of the config that now find other values in its variables."""
+    now = {read for value in opaque_values(result.tree) for read in value.indirect_inputs}
+    for value in opaque_values(wanted):
+        if not value.indirect_inputs <= now:
+            message = f"{value!r} calls a function that uses a migrated variable"
+            yield NOT_FOLLOWED.error(message, place(value), "check that function against the new settings")
+
+
+def _unset(plan: EditPlan) -> Iterator[Finding]:
+    """Settings that were set only on some runs, and that the new ones read on every run."""
+    for effect, defaults in plan.defaults.items():
+        for name in (one.name for one in defaults if one.name in plan.leftovers and one.written is None):
+            message = f"`{name}` is set only on some runs; on the others, the new settings get None for it"
+            fix = f"check the new line `{name} = None` above this statement"
+            yield NOT_FOLLOWED.warning(message, effect.source.place(effect.node), fix)
+
+
+def _left_behind(plan: EditPlan, emitter: Emitter, config: Config) -> list[Finding]:
     """Code that deals with something that changed, and either stays as it was or is gone."""
     count, standing = (
         len(emitter.findings),
         {s.effect for group in emitter.statements.values() for s in group},
     )
-    # A variable that stood for a part of a setting is now a copy of the old part.
-    copies = {n for effect in emitter.broken for n, v in effect.binds.items() if isinstance(v, (dict, list))}
-    changed = plan.changed | copies
     for effect in plan.effects:
         at = effect.source.place(effect.node)
         if effect.untaken:
             nodes = (node for statement in effect.untaken for node in ast.walk(statement))
             if any(isinstance(node, ast.Name) and node.id in plan.changed for node in nodes):
                 emitter.left_untaken(effect.source, effect.untaken[0])
-        if effect in standing and (names := effect.unknown_reads & changed):
-            message = f"this code uses `{min(names)}`, which was migrated, and only running it would tell how"
+        if effect in emitter.misled and effect not in config.doubted_settings:
+            name = min(effect.unknown_reads & plan.changed or effect.unknown_reads, default="_base_")
+            message = f"this code uses `{name}`, which was migrated, and only running it would tell how"
             fix = "check it against the new settings"
             emitter.findings.append(NOT_FOLLOWED.error(message, at, fix))
         elif effect not in standing and not effect.is_followed:

@@ -11,11 +11,13 @@ from mmmigrate.findings import Code, Finding, MigrateError
 from mmmigrate.source.read.budget import Budget
 from mmmigrate.source.read.effect import ABSENT, Effect
 from mmmigrate.source.read.execute import Interpreter
+from mmmigrate.source.read.names import names_bound
 from mmmigrate.source.text import Source, names_read
 from mmmigrate.source.tree import ConfigDict, Origin, same
 from mmmigrate.source.write.comments import comment_after, lines_above, stripped
 from mmmigrate.source.write.document import Document, Text, show
 from mmmigrate.source.write.express import Expresser
+from mmmigrate.source.write.inherited import inherited_path
 from mmmigrate.source.write.layout import Layouts, children, is_bare_tuple
 from mmmigrate.source.write.mutations import Assignment
 from mmmigrate.source.write.plan import Definition, EditPlan
@@ -48,7 +50,11 @@ class Statement:
 class Emitter:
     """Carries out a plan. Afterwards `statements[step]` is what stands where `step` stood."""
 
-    def __init__(self, plan: EditPlan, style: Style, path: str, base: ConfigDict | None) -> None:
+    def __init__(
+        self, plan: EditPlan, style: Style, path: str, base: ConfigDict | None, may_refer: bool
+    ) -> None:
+        """With `may_refer`, a value of `base` may be written as `{{_base_.name}}`."""
+        self._may_refer = may_refer
         self.style, self.layouts = style, Layouts()
         self.interpreter = Interpreter(Source("", path), Budget(), path)
         self.interpreter.base = base
@@ -60,6 +66,9 @@ class Emitter:
         """Steps whose comments went along with their value."""
         self.broken: list[Effect] = []
         """Steps that fail on the new values. What they bound is written out in their place."""
+        self.misled: list[Effect] = []
+        """Statements that we cannot follow, and that now read other values than they did."""
+        self._postponed: list[Definition] = []
         self._plan, self._path = plan, path
         self._expresser = Expresser(self)
         self._sources = {effect.source for effect in plan.effects}
@@ -68,7 +77,7 @@ class Emitter:
             node: names[0] for literal, names in plan.helpers.items() for node in children(literal) or ()
         }
         # Where no statement changes a container, a definition need not be run to know its variable's value.
-        self._values_stay = not any(effect.mutates or effect.unknown_reads for effect in plan.effects)
+        self._values_stay = not any(effect.mutates or effect.unknowns for effect in plan.effects)
         self._helpers = {name for names in plan.helpers.values() for name in names}
         self._done: set[Effect] = set()
         self._at: Effect | None = None
@@ -84,7 +93,20 @@ class Emitter:
             if effect and effect not in self._done:
                 self._emit(effect)
             for definition in self._plan.additions.get(effect, ()):
-                self._define(definition, None)
+                self._define_or_postpone(definition, None)
+        for definition in self._postponed:
+            self._define(definition, None)
+
+    def _define_or_postpone(self, definition: Definition, effect: Effect | None) -> None:
+        """A value may have moved ahead of an `if` or `with` that it needs."""
+        try:
+            self._define(definition, effect)
+        except MigrateError:
+            self._postponed.append(definition)
+
+    def inherited(self, value: Any) -> str | None:
+        base = self.interpreter.base
+        return inherited_path(value, base) if base and self._may_refer else None
 
     def is_own(self, source: Source) -> bool:
         return source in self._sources
@@ -93,6 +115,16 @@ class Emitter:
         if not isinstance(node, ast.Constant):
             for name in sorted(names_read(node)):
                 self._hoist(source, name)
+                if name not in self.interpreter.names and not self.is_own(source):
+                    self._import_as_in(source, name)
+
+    def _import_as_in(self, base: Source, name: str) -> None:
+        for node in base.module.body:
+            if isinstance(node, (ast.Import, ast.ImportFrom)) and name in names_bound(node):
+                self.interpreter.source = base
+                self.interpreter.run_statement(node)
+                self._add(Statement(None, base.segment(node), binds=set(names_bound(node))))
+                return
 
     def _hoist(self, source: Source, name: str) -> None:
         effects = [] if name in self.interpreter.names else self._binders.get((source, name), [])
@@ -161,6 +193,8 @@ class Emitter:
 
     def _emit(self, effect: Effect) -> None:
         self._done.add(effect)
+        for default in self._plan.defaults.get(effect, ()):
+            self._define(default, None)
         if effect in self._plan.assignments:
             self._assign(effect, self._plan.assignments[effect])
         elif effect in self._plan.definitions:
@@ -168,7 +202,9 @@ class Emitter:
                 message = "this statement is replaced by its result, in the definition that it changed"
                 self.findings.append(STATEMENT_FOLDED.note(message, effect.source.place(effect.node)))
             for definition in self._plan.definitions[effect]:
-                self._define(definition, None if definition.is_new or not effect.definition else effect)
+                self._define_or_postpone(
+                    definition, None if definition.is_new or not effect.definition else effect
+                )
         elif not self._keep(effect):
             self.broken.append(effect)
             written = Origin(effect.source, effect.definition[1]) if effect.definition else None
@@ -182,9 +218,13 @@ class Emitter:
         elif effect.untaken is None and effect.node is not effect.source.base_statement:
             self.interpreter.source = effect.source
             try:
-                self.interpreter.run_statement(effect.node)
+                now = self.interpreter.run_statement(effect.node)[0]
             except MigrateError:
                 return False
+            if value is ABSENT and now.unknowns != effect.unknowns:
+                if effect.is_followed:
+                    return False
+                self.misled.append(effect)
         self._add(
             Statement(effect, effect.source.segment(effect.node), binds=set(effect.binds), reads=effect.reads)
         )

@@ -76,7 +76,7 @@ SAID = [
         "no longer selects",
     ),
     (RUNNER + "lr_config = dict(policy='inv', gamma=0.1)", "error", "'gamma': 0.1"),
-    (RUNNER + "lr_config = dict(policy='step', step=site.get())", "error", "needs `step`"),
+    (RUNNER + "lr_config = dict(policy='step')", "error", "needs `step`"),
     (RUNNER + "lr_config = dict(policy='cyclic', cyclic_times=10**9)", "error", "`cyclic_times`"),
     (
         RUNNER + "lr_config = dict(policy='cyclic', warmup='linear', warmup_iters=5)",
