@@ -138,6 +138,7 @@ LEAF_NAMES = {
             "mmdet.models.necks": "FPN",
             "mmdet.models.layers": "ResLayer SELayer InvertedResidual CSPLayer PatchEmbed PatchMerging",
             "mmdet.models.utils": "make_divisible",
+            "mmdet.utils": "reduce_mean",
             "mmdet.models.losses.utils": "weighted_loss weight_reduce_loss reduce_loss",
             "mmdet.structures.bbox": "bbox_overlaps",
         }
@@ -160,6 +161,15 @@ GONE_IN_V3 = (
 )
 REGISTRIES_OF_V2 = ("BACKBONES", "NECKS", "HEADS", "LOSSES", "DETECTORS", "DATASETS", "PIPELINES")
 GONE_WITHIN_V2 = ("mmdet.ops", "mmdet.core.fp16", "mmdet.core.auto_fp16", "mmdet.core.force_fp32")
+
+TRAINING_MODULES = (
+    "apis/train",
+    "apis/test",
+    "datasets/builder",
+    "datasets/samplers",
+    "core/evaluation/eval_hooks",
+)
+"""The parts of 2.x whose work the loops and samplers of 3.x have taken over."""
 
 RUNNER_ATTRIBUTES = frozenset(
     """

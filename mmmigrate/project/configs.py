@@ -29,6 +29,7 @@ from mmmigrate.source.tree import replacing
 NEW_WORK_DIR = Code("new-work-dir", "A config gets another `work_dir`, to spare the old checkpoints.")
 
 _CHUNK = 12
+_MORE_CARRIED = (Carried(model=True), Carried(data=True), Carried(True, True))
 
 
 class Outcome(NamedTuple):
@@ -73,6 +74,14 @@ class Configs:
     def stands_alone(self, config: Config) -> bool:
         return config not in self._inherited or {"model", "data"} <= config.tree.keys()
 
+    def is_fragment(self, config: Config) -> bool:
+        """Whether it is there to be inherited, even if nothing inherits it. Its faults are its children's."""
+        is_spare = (
+            "_base_" in self._selection.places[config].split("/")
+            and not {"model", "data"} <= config.tree.keys()
+        )
+        return is_spare or not self.stands_alone(config)
+
     def _decide(self) -> dict[Config, Carried]:
         planners = {config: one for config, one in self.planners.items() if self.is_ported(config)}
         needed = {config: planner.needed for config, planner in planners.items()}
@@ -84,7 +93,8 @@ class Configs:
         decided = {config: planner.with_seam(needed[config]) for config, planner in planners.items()}
         children: dict[Config, list[Carried]] = {}
         for config in filter(self.stands_alone, decided):
-            self._require_source(planners[config], decided[config])
+            if not self.is_fragment(config):
+                self._require_source(planners[config], decided[config])
             for base in config.chain:
                 children.setdefault(base, []).append(decided[config])
         for base in (base for base in decided if base in children and not self.stands_alone(base)):
@@ -147,12 +157,12 @@ class Configs:
         """What the rules cannot move faithfully is carried too, if its source is at hand."""
         config, first = planner.config, self._carried[planner.config]
         choices = [first]
-        if planner.install.codebase.has_mmdet and self.stands_alone(config):
-            choices += [planner.with_seam(first | more) for more in map(Carried, (1, 0, 1), (0, 1, 1))]  # type: ignore[arg-type]
+        if planner.install.codebase.has_mmdet and not self.is_fragment(config):
+            choices += [planner.with_seam(first | more) for more in _MORE_CARRIED]
         best: tuple[int, Migration, Plan] | None = None
         is_own = any(map(planner.is_own, planner.providers.values()))
         for carried in dict.fromkeys(choices):
-            plan = planner.plan(Carried(*map(bool, carried)))
+            plan = planner.plan(carried)
             imports = (
                 self._ports.custom_imports(planner, plan)
                 if self.stands_alone(config) or "custom_imports" in config.tree
@@ -160,6 +170,9 @@ class Configs:
             )
             migration = migrate_with_plan(config, plan, options, planner.install.package.name, imports)
             migration.findings += faults.of_plan(planner, plan)
+            if self._selection.named_by.get(config):  # It moves too.
+                at = config.tree["model"].place("teacher_config")
+                migration.findings[:] = [one for one in migration.findings if (one.file, one.line) != at]
             losses = sum(_is_loss(finding, is_own) for finding in migration.findings)
             if best is None or losses < best[0]:
                 best = losses, migration, plan

@@ -8,13 +8,14 @@ from typing import Iterator
 from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.findings import Code, Finding
 from mmmigrate.knowledge.components import is_stock
+from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3, FIRST_WITH_INIT_CFG, GONE_WITHIN_V2
 from mmmigrate.knowledge.releases import Target
 from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NOT_STATIC
-from mmmigrate.source.tree import Opaque, as_list, walk
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, walk
 
 AMBIGUOUS_TYPE = Code("ambiguous-type", "Several of a project's modules register a type under one name.")
 PATCHES_MMDET = Code("patches-mmdet", "A module changes mmdet or mmcv from outside as it is imported.")
@@ -22,7 +23,9 @@ OWN_SETTING = Code("own-setting", "Only the project's own training code reads a 
 
 _HOLD_TYPES = ("type", "pipeline", "transforms", "backbone", "neck", "dataset", "datasets")
 # Stock tools read these too, or put them into the config themselves.
-_HARMLESS = ("text", "pretty_text", "filename", "classes", "data_root", "img_norm_cfg", "dataset_type")
+_OF_DATA = {*SPLITS, *(f"{split}_dataloader" for split in SPLITS)}
+_OF_DATA |= {"samples_per_gpu", "imgs_per_gpu", "workers_per_gpu", "persistent_workers"}
+_HARMLESS = {"text", "pretty_text", "filename", "classes", "data_root", "img_norm_cfg", "dataset_type"}
 
 
 def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
@@ -36,6 +39,13 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
             message = f"{key[1]} is taken from here, but is also registered in {others}"
             fix = "name the right module in the config's `custom_imports`, and move again"
             yield AMBIGUOUS_TYPE.error(message, provider.place, fix)
+    for provider in filter(planner.is_taken_for_stock, planner.providers.values()):
+        message = (
+            f"{provider.registration.name} becomes the hook of 3.x, without any edits that the fork made"
+        )
+        yield NOT_PORTED.warning(
+            message, provider.place, "give --mmdet, to have it compared with stock mmdet's"
+        )
     for module in planner.patching:
         file = install.codebase.file(module)
         for node, one in install.patches_in(module):
@@ -85,14 +95,23 @@ def _unknown_types(planner: Planner, plan: Plan) -> Iterator[Finding]:
 
 def _own_settings(planner: Planner) -> Iterator[Finding]:
     tree, read = planner.config.tree, planner.install.settings_read
-    for name in sorted(planner.config.unused & read.keys() - SETTINGS):
-        is_off = not tree[name] or tree.get(f"{str(name).partition('_')[0]}_training") is False
-        if not is_off and name not in _HARMLESS:
-            message = f"`{name}` is read by {read[name]}, and mmdet's stock tools ignore it"
+    data = tree.dict_at("data") or ConfigDict()
+    for name in sorted(name for name in data.keys() - _OF_DATA if f"data.{name}" in read):
+        message = f"`data.{name}` is read by {read[f'data.{name}']}, and 3.x makes its loaders without it"
+        yield OWN_SETTING.error(message, data.place(name), "port that code to a sampler of mmengine")
+    # Settings that begin with one word belong to one feature, which a switch among them may turn off.
+    features: dict[str, list[str]] = {}
+    for name in sorted(planner.config.unused & read.keys() - SETTINGS - _HARMLESS):
+        features.setdefault(name.partition("_")[0], []).append(name)
+    for names in features.values():
+        switches = [tree[name] for name in names if isinstance(tree[name], bool)]
+        names = [name for name in names if tree[name]] if any(switches) or not switches else []
+        if names:
+            # A dict or a switch turns something on. A number or a name mostly concerns the logs.
+            is_grave = any(isinstance(tree[name], (bool, dict, list)) for name in names)
+            message = f"mmdet's stock tools ignore `{'`, `'.join(names)}`, which {read[names[0]]} reads"
             fix = "do what that code did in a hook or in the model, or remove the setting"
-            # A table or a switch turns something on. A number or a name mostly concerns the logs.
-            is_grave = tree[name] is True or isinstance(tree[name], (dict, list))
-            yield OWN_SETTING.finding("error" if is_grave else "warning", message, tree.place(name), fix)
+            yield OWN_SETTING.finding("error" if is_grave else "warning", message, tree.place(names[0]), fix)
 
 
 def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[Finding]:

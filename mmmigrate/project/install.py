@@ -21,7 +21,7 @@ from mmmigrate.project.stock import Stock, pinned_version, release_of
 
 ProjectKind = Literal["fork", "overlay", "plugin"]
 
-_READS_SETTING = re.compile(rb"""\bcfg(?:\.get\(\s*['"]|\.|,\s*['"]|\[['"])(\w+)""")
+_READS_SETTING = re.compile(rb"""\bcfg(\.data)?(?:\.get\(\s*['"]|\.|,\s*['"]|\[['"])(\w+)""")
 
 
 class Install:
@@ -95,7 +95,8 @@ class Install:
         loaded = (one for one in sorted(self.types.loaded) if codebase.is_own(one))
         training = (one for one in loaded if not codebase.in_mmdet(one) or "/apis/" in one)
         files = (codebase.file(one) for one in training)
-        return {name.decode(): file.path for file in files for name in _READS_SETTING.findall(file.content)}
+        found = ((file, b".".join(parts)) for file in files for parts in _READS_SETTING.findall(file.content))
+        return {name.decode().lstrip("."): file.path for file, name in found}
 
 
 def _is_whole(inventory: Inventory, root: str) -> bool:

@@ -11,8 +11,8 @@ from mmmigrate.code.modules.codebase import parents
 from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding, Place, Progress
-from mmmigrate.knowledge.porting import CARRIED_SCOPE
-from mmmigrate.knowledge.releases import V2
+from mmmigrate.knowledge.porting import CARRIED_SCOPE, TRAINING_MODULES
+from mmmigrate.knowledge.releases import V2, parse_release
 from mmmigrate.project import report
 from mmmigrate.project.configs import Configs
 from mmmigrate.project.install import Install, free_names, root_for
@@ -74,10 +74,12 @@ class Move:
         configs = Configs(selection, installs, ports, self._options)
         contents, findings = Contents(), [*inventory.findings, *selection.findings]
         moved, changed = [], False
+        novelty: dict[str, int] = {}
         plans: dict[Install, list[Plan]] = {}
         for config, outcome in configs.migrate_all(output or inventory.folder, self._progress):
             name = selection.places[config]
-            findings += outcome.findings
+            is_fragment = configs.is_fragment(config)
+            findings += () if is_fragment and outcome.text is not None else outcome.findings
             if outcome.text is None:
                 selection.skipped[name] = "it cannot be migrated"
                 continue
@@ -86,8 +88,10 @@ class Move:
             plan = configs.planners[config].plan(outcome.carried) if configs.is_ported(config) else None
             if plan and configs.stands_alone(config):
                 plans.setdefault(installs[config], []).append(plan)
-            if {"model"} < config.tree.keys() and configs.stands_alone(config) and name in files:
+            if "model" in config.tree and not is_fragment and name in files:
                 moved.append(MovedConfig(name, _fate(plan, "model"), _fate(plan, "data")))
+                novelty[name] = configs.planners[config].novelty if plan else 0
+        moved.sort(key=lambda one: (not novelty[one.path], one.path))
         code = Modules()
         for install, its_plans in plans.items():
             ports.add(code, install, its_plans)
@@ -155,6 +159,12 @@ class Move:
                 f"this fork is of {install.release} and --mmdet is {stock.release}, so more counts as edited"
             )
             yield OTHER_RELEASE.note(message, folder)
+        written_for = self._options.source or parse_release(install.pinned)
+        if stock and install.kind != "fork" and written_for and written_for != install.release:
+            message = (
+                f"the project is written for {written_for}, and will compute as it did on {install.release}"
+            )
+            yield OTHER_RELEASE.warning(message, stock.path, f"give mmdet {written_for} as --mmdet")
         if install.kind == "fork" and not stock:
             is_carried = self._options.target.has_mmengine and not (install.release or V2).counts_background
             fate = (
@@ -166,10 +176,11 @@ class Move:
             yield FORK_NOT_COMPARED.finding(
                 "note" if is_carried else "warning", f"this is a fork, and {fate}", folder, fix
             )
-        training = install.in_mmdet("apis/train")
-        if stock and codebase.exists(training) and codebase.is_edited(training):
-            message = "this differs from stock mmdet's, and the new release trains with its own loop"
-            yield NOT_PORTED.warning(message, codebase.file(training).path, "check what the edits did")
+        training = tuple(map(install.in_mmdet, TRAINING_MODULES)) if stock else ()
+        for module in sorted(one for one in codebase.modules() if one.startswith(training)):
+            if codebase.is_edited(module):
+                message = "this differs from stock mmdet's, and the new release trains with its own code"
+                yield NOT_PORTED.warning(message, codebase.file(module).path, "check what the edits did")
         for package in inventory.own_mmcv:
             message = "the project's own copy of mmcv is left out, with any edits in it"
             yield NOT_PORTED.warning(message, inventory.path(package), "compare it with that release of mmcv")

@@ -76,6 +76,19 @@ class Planner:
         """Whether the type runs any code that is not stock."""
         return self.install.has_edits(provider.module)
 
+    def _is_added(self, provider: Provider) -> bool:
+        return not (is_stock(provider.registration.name) and self.install.codebase.in_mmdet(provider.module))
+
+    @property
+    def novelty(self) -> int:
+        """How many of its types stock mmdet lacks."""
+        return sum(map(self._is_added, self.providers.values()))
+
+    def is_taken_for_stock(self, provider: Provider) -> bool:
+        """mmdet's own hooks lean on the old runner, so an uncompared fork's are not carried on suspicion."""
+        is_hook = provider.registration.kind == "hook" and provider.registration.name != _CLASS_CHECK
+        return is_hook and not self.install.codebase.has_stock and not self._is_added(provider)
+
     @cached_property
     def patching(self) -> list[str]:
         """The loaded modules that change mmdet's classes or functions from outside."""
@@ -137,6 +150,10 @@ class Planner:
         )
         model = own_model is None or edited_model or "model" in unknown or bool(self.patching)
         data = own_data is None or edited_data or "data" in unknown or bool(self.patching)
+        hooks = (
+            install.codebase.file(one.module) for one in self.of_kind("hook").values() if self._is_added(one)
+        )
+        data |= install.codebase.has_mmdet and any("data_loader.dataset" in file.text for file in hooks)
         is_early = (install.release or FIRST_DETECTING_AS_V3) < FIRST_DETECTING_AS_V3
         # Stock heads have changed since, so a project's parts keep those that they were measured with.
         model |= is_early and install.codebase.has_mmdet and bool(own_model or own_data or data)
@@ -167,8 +184,8 @@ class Planner:
         seeds.update([install.dataset_builder] * carried.data)
         for key, provider in {**self.of_kind("hook"), **self.of_kind("optimizer")}.items():
             # 3.x's version of this hook knows the heads that it should pass over only by their new classes.
-            is_check = key == ("hook", "NumClassCheckHook")
-            if carried.model if is_check else self.is_own(provider):
+            is_own = self.is_own(provider) and not self.is_taken_for_stock(provider)
+            if carried.model if key == ("hook", _CLASS_CHECK) else is_own:
                 kept[key] = provider
         special = {one.module for one in kept.values() if not install.types.is_general(one)}
         imported = sorted({*special, *(self.patching + self.registering if any(carried) else ())})
@@ -176,6 +193,7 @@ class Planner:
         return Plan(carried, ported, kept, imported, set(filter(install.codebase.exists, seeds)))
 
 
+_CLASS_CHECK = "NumClassCheckHook"
 _WEIGHTS = ("__init__", "init_weights")
 # `build_dataset` makes these itself.
 _UNREGISTERED = ("ConcatDataset", "RepeatDataset", "ClassBalancedDataset")

@@ -34,9 +34,9 @@ def summary(project: MovedProject) -> list[str]:
 
 
 def next_commands(project: MovedProject) -> list[str]:
-    """For the config that has most of the project's own in it."""
+    """For a config that has a checkpoint, or else for the first."""
     known = {config: checkpoint for checkpoint, config in project.checkpoints.items()}
-    ranked = sorted(project.configs, key=lambda one: (one.path not in known, one.model == "stock"))
+    ranked = sorted(project.configs, key=lambda one: one.path not in known)
     if not ranked:
         return []
     config, checkpoint = ranked[0].path, known.get(ranked[0].path)

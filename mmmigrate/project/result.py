@@ -34,7 +34,7 @@ class MovedProject:
     report: str | None
     """The page in the output that says all this."""
     configs: tuple[MovedConfig, ...]
-    """Those that can be run, without the fragments that they inherit."""
+    """Those that can be run. The ones with types that stock mmdet lacks come first."""
     ported: Mapping[str, str]
     """The modules that are now ordinary ones of 3.x, each with its new place."""
     carried: Mapping[str, str]

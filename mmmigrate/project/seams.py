@@ -109,7 +109,14 @@ def _hide_data(tree: ConfigDict, scope: str) -> Callable[[ConfigDict], None]:
         for inner in nested(dataset):
             inner.move("samples_per_gpu", data[split])
 
+    # These name transforms, which keep their names.
+    skipped = [hook["skip_type_keys"] for hook in tree.dicts_at("custom_hooks") if "skip_type_keys" in hook]
+
     def restore(config: ConfigDict) -> None:
+        for hook, names in zip(
+            (h for h in config.dicts_at("custom_hooks") if "skip_type_keys" in h), skipped
+        ):
+            hook["skip_type_keys"] = names
         for split, dataset in hidden.items():
             if not isinstance(dataset, ConfigDict):
                 dataset = ConfigDict(type="ConcatDataset", datasets=dataset)

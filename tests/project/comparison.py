@@ -14,6 +14,12 @@ CLASSES = ("red", "blue")
 NORMALIZE = dict(type="Normalize", mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375], to_rgb=True)
 
 
+def installed_target():
+    import mmdet
+
+    return mmdet.__version__
+
+
 def draw_dataset(folder, count=4):
     """Images of two sizes with a rectangle of each class, and their annotations in COCO's format."""
     folder.mkdir(parents=True)

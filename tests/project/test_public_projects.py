@@ -13,7 +13,7 @@ import pytest
 from mmmigrate import migrate_project
 from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import walk
-from tests.project.comparison import differences, draw_dataset, measure, tiny_data
+from tests.project.comparison import differences, draw_dataset, installed_target, measure, tiny_data
 
 FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
 INDEX = FOLDER / "index.tsv"
@@ -78,7 +78,7 @@ def test_it_computes_the_same(row, with_stock, tmp_path, stack_python):
     copy = shutil.copytree(source, tmp_path / "source", symlinks=True)
     shutil.copy(kept / "tiny.py", copy / tiny)
     stock = FOLDER / row["mmdet"] if with_stock else None
-    moved = migrate_project(copy, output=tmp_path / "new", configs=tiny, mmdet=stock)
+    moved = migrate_project(copy, output=tmp_path / "new", configs=tiny, mmdet=stock, to=installed_target())
     if "failure" in before:
         pytest.skip(f"the original does not run: {before['failure'].splitlines()[-1]}")
     job = dict(config=tiny, weights=kept / "old.pth", path=["."], trains="losses" in before)

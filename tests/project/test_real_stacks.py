@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_project
-from tests.project.comparison import differences, draw_dataset, measure
+from tests.project.comparison import differences, draw_dataset, installed_target, measure
 from tests.project.fixtures import EXAMPLE, PLUGIN, TOY_FORK, write
 
 pytestmark = pytest.mark.mmdet(3)
@@ -37,7 +37,9 @@ def plugin(tmp_path_factory, stack_python):
     folder = tmp_path_factory.mktemp("plugin")
     write(folder / "old", PLUGIN)
     draw_dataset(folder / "old/data")
-    moved = migrate_project(folder / "old", output=folder / "new", mmdet=Path(stack_python(2)).parents[1])
+    moved = migrate_project(
+        folder / "old", output=folder / "new", to=installed_target(), mmdet=Path(stack_python(2)).parents[1]
+    )
     return folder, moved, run_both(stack_python(2), folder / "old", folder / "new", FATES, folder)
 
 
@@ -108,7 +110,7 @@ def test_force_fp32_keeps_its_meaning(used):
 def test_the_example_trains(tmp_path):
     import mmdet
 
-    migrate_project(EXAMPLE, output=tmp_path / "new")
+    migrate_project(EXAMPLE, output=tmp_path / "new", to=installed_target())
     command = [sys.executable, Path(mmdet.__file__).parent / ".mim/tools/train.py", "configs/boats.py"]
     environment = dict(os.environ, PYTHONPATH=".")
     process = subprocess.run(command, cwd=tmp_path / "new", capture_output=True, text=True, env=environment)

@@ -38,6 +38,7 @@ from .adapters.scope import register
 
 register()
 '''
+_MMDET_INIT = "from mmengine.utils import digit_version\n\n__version__ = short_version = '{}.{}.0'\n"
 _REGISTRY = '"""mmengine imports this module when a config names the scope. The package does the rest."""\n'
 
 
@@ -119,7 +120,7 @@ class Package:
         if self.release < FIRST_WITH_PLAIN_COCO_API and any(one in file.text for one in FORKED_API_VERSIONS):
             _accept_plain_coco_api(file, edits)
         if module == self.codebase.mmdet:
-            edits.append("__version__ = short_version = '{}.{}.0'\n".format(*self.release))
+            edits.append(_MMDET_INIT.format(*self.release))
         if self.codebase.is_package(module):
             for node in filter(sets_all, file.tree.body):
                 edits.remove_lines(node)

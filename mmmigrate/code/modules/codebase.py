@@ -56,6 +56,7 @@ class Codebase:
         self._folders = {folder for file in self.entries for folder in parents(file)}
         self._parsed: dict[str, PythonFile] = {}
         self._edited: dict[str, bool] = {}
+        self._passed_on: dict[str, list[Import]] = {}
 
     @property
     def has_mmdet(self) -> bool:
@@ -96,35 +97,22 @@ class Codebase:
     def is_edited(self, module: str) -> bool:
         """Whether it is the project's, and does something that the stock module of its name does not."""
         if module not in self._edited:
-            stock = self._stock.get(self._files.get(module, ""))
-            if not self.is_own(module) or module == self.mmdet:
-                self._edited[module] = False
-            elif stock is None:
-                self._edited[module] = bool(self._code(module, self.file(module)) or self.file(module).fault)
-            else:
-                ours, content = self.file(module), stock.read()
-                self._edited[module] = ours.content != content and (
-                    self._code(module, ours) != self._code(module, PythonFile(stock.path, content))
-                )
+            self._edited[module] = self.is_own(module) and module != self.mmdet and self._differs(module)
         return self._edited[module]
+
+    def _differs(self, module: str) -> bool:
+        name, is_package = self._files[module], self.is_package(module)
+        content, stock = self._own[name].read(), self._stock.get(name)
+        if stock is None:
+            file = self.file(module)
+            return bool(file.fault) or any(_does_something(node, is_package) for node in file.tree.body)
+        theirs = stock.read()
+        return content != theirs and _meaning(content, is_package) != _meaning(theirs, is_package)
 
     def is_added(self, module: str) -> bool:
         """Whether it is known to be no file of stock mmdet."""
         is_known = self.has_stock or not self.in_mmdet(module)
         return is_known and self.is_own(module) and self._files[module] not in self._stock
-
-    def _code(self, module: str, file: PythonFile) -> list[str]:
-        """Its syntax without docstrings, and for a package without what it only passes on."""
-        tree = ast.parse(file.text) if file.text else file.tree
-        for node in [tree, *statements(tree.body, enter_scopes=True)]:
-            body = getattr(node, "body", [])
-            body[:] = [
-                one
-                for one in body
-                if not isinstance(getattr(one, "value", 0), ast.Constant) or not isinstance(one, ast.Expr)
-            ]
-        is_package = self.is_package(module)
-        return [ast.dump(node) for node in tree.body if not (is_package and is_export_statement(node))]
 
     def import_roots(self, module: str) -> list[str]:
         """The folders that may have been on the path when this module ran, nearest first."""
@@ -162,8 +150,11 @@ class Codebase:
 
     def passed_on(self, module: str) -> list[Import]:
         """The imports of a package's `__init__.py` that it does not use itself."""
-        if not self.is_package(module):
-            return []
+        if module not in self._passed_on:
+            self._passed_on[module] = self._unused_imports(module) if self.is_package(module) else []
+        return self._passed_on[module]
+
+    def _unused_imports(self, module: str) -> list[Import]:
         file = self.file(module)
         return [
             one
@@ -263,8 +254,18 @@ class Codebase:
         )
 
 
-def is_export_statement(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) or sets_all(node)
+def _does_something(node: ast.stmt, is_package: bool = False) -> bool:
+    """A docstring does not, nor does a package's passing on of names."""
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return not (is_text or (is_package and (isinstance(node, ast.ImportFrom) or sets_all(node))))
+
+
+def _meaning(content: bytes, is_package: bool) -> list[str]:
+    tree = PythonFile("", content).tree
+    for node in statements(tree.body, enter_scopes=True):
+        body = getattr(node, "body", [])
+        body[:] = filter(_does_something, body)
+    return [ast.dump(node) for node in tree.body if _does_something(node, is_package)]
 
 
 def sets_all(node: ast.stmt) -> bool:

@@ -65,6 +65,8 @@ class Types:
             )
 
         found = {one.module: one for one in self.providers.get(name, ()) if one.registration.kind == kind}
+        if len(found) < 2:
+            return list(found.values())
         best = max(map(rank, found.values()), default=())
         return [one for one in found.values() if rank(one) == best]
 

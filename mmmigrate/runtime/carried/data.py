@@ -135,7 +135,9 @@ class Metric(BaseMetric):
 
     def process(self, data_batch: Any, data_samples: Sequence[Any]) -> None:
         count = len(self.dataset_meta.get("classes", ()))
-        self.results.extend(results.for_evaluation(sample, count) for sample in data_samples)
+        for sample in data_samples:
+            sample.pop("old_sample", None)  # It holds the image, which `--out` would save.
+            self.results.append(results.for_evaluation(sample, count))
 
     def compute_metrics(self, found: list[Any]) -> dict[str, Any]:
         if _KEY not in self.dataset_meta:

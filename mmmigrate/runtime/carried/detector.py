@@ -12,6 +12,7 @@ import types
 from typing import Any, Sequence
 
 import mmengine.model
+import torch
 from mmdet.models.test_time_augs import DetTTAModel
 from mmdet.registry import MODELS
 from mmengine import ConfigDict, DefaultScope, MessageHub
@@ -60,6 +61,13 @@ class Detector(mmengine.model.BaseModel):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _blank, (self.carried_class,), self.__dict__
 
+    def _apply(self, function: Any, *args: Any, **kwargs: Any) -> Any:
+        # A teacher is kept out of the state dict, and moved in an override of `cuda`. 3.x calls `to`.
+        for hidden in self.__dict__.values():
+            if isinstance(hidden, torch.nn.Module):
+                hidden._apply(function)
+        return super()._apply(function, *args, **kwargs)
+
     def init_weights(self, *args: Any, **kwargs: Any) -> None:
         if args or kwargs or not self.__dict__.get("_is_early"):
             self.carried_class.init_weights(self, *args, **kwargs)
@@ -93,7 +101,8 @@ class Detector(mmengine.model.BaseModel):
         if len(found) != len(samples):
             raise ValueError(f"{type(self).__name__} gave {len(found)} results for {len(samples)} images")
         for sample, result in zip(samples, found):
-            sample.pop("old_sample", None)
+            if sample.pop("old_sample", None):
+                sample.old_result = results.encoded(result)  # For the dataset's own `evaluate`.
             results.fill(sample, result, inputs.device)
         return samples
 

@@ -9,6 +9,8 @@ import mmengine.hooks
 import torch
 from mmengine.model import is_model_wrapper
 
+_COUNTS = ("epoch", "iter", "max_epochs", "max_iters", "rank", "world_size")
+
 
 def _is_due(count: int, interval: int) -> bool:
     return interval > 0 and (count + 1) % interval == 0
@@ -70,11 +72,11 @@ def is_module_wrapper(module: Any) -> bool:
     return isinstance(module, Parallel) or bool(is_model_wrapper(module))
 
 
-class _Classes:
-    """A dataset or a loader of 3.x, with the `CLASSES` that hooks look for."""
+class _OldView:
+    """A loader or a dataset of 3.x. Its `dataset` is the carried one, or has the `CLASSES` of 2.x."""
 
     def __init__(self, inner: Any) -> None:
-        self._inner = inner
+        self.__dict__["_inner"] = inner
 
     def __len__(self) -> int:
         return len(self._inner)
@@ -82,11 +84,14 @@ class _Classes:
     def __iter__(self) -> Any:
         return iter(self._inner)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._inner, name, value)
+
     def __getattr__(self, name: str) -> Any:
         if name == "CLASSES":
             return self._inner.metainfo.get("classes")
         value = getattr(self._inner, name)
-        return getattr(value, "carried", None) or _Classes(value) if name == "dataset" else value
+        return getattr(value, "carried", _OldView(value)) if name == "dataset" else value
 
 
 class OldRunner:
@@ -105,16 +110,13 @@ class OldRunner:
 
     def __getattr__(self, name: str) -> Any:
         name = name.lstrip("_")
-        if name in ("epoch", "iter", "max_epochs", "max_iters", "rank", "world_size"):
-            return getattr(self._runner, name)
-        if name in ("logger", "work_dir", "timestamp", "model_name"):
+        if name in (*_COUNTS, "logger", "work_dir", "timestamp", "model_name"):
             return getattr(self._runner, name)
         raise AttributeError(f"the runner of 3.x has nothing in place of `{name}`")
 
     @property
     def data_loader(self) -> Any:
-        loader = self._runner.train_dataloader
-        return loader if hasattr(loader.dataset, "carried") else _Classes(loader)
+        return _OldView(self._runner.train_dataloader)
 
     def current_lr(self) -> list[float]:
         return [group["lr"] for group in self.optimizer.param_groups]

@@ -10,20 +10,12 @@ import torch
 from mmengine.structures import InstanceData, PixelData
 
 
-class OldResult:
-    """What a 2.x detector returned for one image, kept for its dataset's `evaluate`."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
 def _array(value: Any) -> Any:
     return value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
 
 
 def fill(sample: Any, result: Any, device: Any) -> None:
     """Give a data sample the predictions of `result`, best first."""
-    sample.old_result = OldResult(result)
     if isinstance(result, Mapping):
         if not result.keys() & {"ins_results", "pan_results"}:
             raise TypeError(f"cannot read detections from a result with the keys {sorted(result)}")
@@ -48,26 +40,23 @@ def fill(sample: Any, result: Any, device: Any) -> None:
 def for_evaluation(sample: Mapping[str, Any], class_count: int) -> Any:
     """The result of one image as 2.x's test loop collected it, with masks run-length encoded."""
     if "old_result" in sample:
-        result = sample["old_result"].value
-    else:
-        found = {key: _array(value) for key, value in sample["pred_instances"].items()}
-        chosen = [found["labels"] == label for label in range(class_count)]
-        table = np.concatenate([found["bboxes"], found["scores"][:, None]], axis=1)
-        result = [table[one] for one in chosen]
-        if "masks" in found:
-            result = (result, [list(found["masks"][one]) for one in chosen])
+        return sample["old_result"]
+    found = {key: _array(value) for key, value in sample["pred_instances"].items()}
+    chosen = [found["labels"] == label for label in range(class_count)]
+    table = np.concatenate([found["bboxes"], found["scores"][:, None]], axis=1)
+    rows = [table[one] for one in chosen]
+    return encoded((rows, [list(found["masks"][one]) for one in chosen])) if "masks" in found else rows
+
+
+def encoded(result: Any) -> Any:
     if isinstance(result, Mapping) and "ins_results" in result:
-        return dict(result, ins_results=_encoded(result["ins_results"]))
-    return _encoded(result)
-
-
-def _encoded(result: Any) -> Any:
+        return dict(result, ins_results=encoded(result["ins_results"]))
     if not isinstance(result, tuple):
         return result
     rows, masks, *rest = result
     masks, scores = masks if isinstance(masks, tuple) else (masks, None)
-    encoded = [[_run_lengths(mask) for mask in of_class] for of_class in masks]
-    return (rows, encoded if scores is None else (encoded, scores), *rest)
+    masks = [[_run_lengths(mask) for mask in of_class] for of_class in masks]
+    return (rows, masks if scores is None else (masks, scores), *rest)
 
 
 def _run_lengths(mask: Any) -> Any:
