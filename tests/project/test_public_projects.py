@@ -12,7 +12,7 @@ import pytest
 
 from mmmigrate import migrate_project
 from mmmigrate.source.read.config import read_config
-from mmmigrate.source.tree import walk
+from mmmigrate.source.tree import ConfigDict, clone, plain, walk
 from tests.project.comparison import differences, draw_dataset, installed_target, measure, tiny_data
 
 FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
@@ -23,17 +23,20 @@ pytestmark = [pytest.mark.sweep, pytest.mark.mmdet(3)]
 
 
 def write_tiny_config(config, data):
-    """A child of the project's config that reads tiny images and keeps its weakest detections."""
+    """A child of the project's config that reads tiny images, with few proposals and hardly a score threshold."""
     tree = read_config(config).tree
     has_masks = any("mask_head" in part for part in walk(tree["model"]))
     settings = tiny_data(data, has_masks, scale=(224, 160))
     settings.update({split: dict(settings[split], _delete_=True) for split in ("train", "val", "test")})
     lines = [f"_base_ = {config.name!r}", f"data = {settings!r}"]
-    old = tree.find("model.test_cfg") or tree.get("test_cfg")
-    if isinstance(old, dict) and "score_thr" in old.get("rcnn", old):
-        limits = dict(score_thr=1e-4, max_per_img=20)
-        limits = dict(rcnn=limits) if "rcnn" in old else limits
-        lines += [f"test_cfg = {limits!r}" if "test_cfg" in tree else f"model = dict(test_cfg={limits!r})"]
+    holder = clone(tree if "test_cfg" in tree else tree["model"])
+    limits = ConfigDict({key: holder[key] for key in ("train_cfg", "test_cfg") if holder.get(key)})
+    for part in walk(limits):
+        part.update({key: 16 for key in ("num", "nms_post", "max_num") if key in part})
+        part.update(dict(max_per_img=16) if {"nms", "max_per_img"} <= part.keys() else {})
+        part.update(dict(score_thr=1e-4) if part.get("score_thr") else {})
+    changes = plain(limits) if "test_cfg" in tree else dict(model=plain(limits))
+    lines += [f"{name} = {value!r}" for name, value in changes.items()]
     return "\n".join(lines) + "\n"
 
 
