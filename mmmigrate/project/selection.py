@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import os
 import posixpath
 import re
@@ -20,6 +21,7 @@ from mmmigrate.project.inventory import Inventory
 from mmmigrate.project.stock import Stock
 from mmmigrate.source.merge import BAD_BASE
 from mmmigrate.source.read.config import Config, ConfigReader
+from mmmigrate.source.text import read_source
 from mmmigrate.source.tree import walk
 
 OTHER_TOOLBOX = Code("other-toolbox", "A config is for another OpenMMLab toolbox, and is left as it is.")
@@ -49,21 +51,28 @@ def select(
     reader, selection = ConfigReader(stock.configs if stock else None), Selection()
     names = [name for one in wanted for name in _meant_by(one, inventory)] or inventory.configs
     read: dict[str, Config] = {}
+    failures: dict[str, MigrateError] = {}
     for index, name in enumerate(names):
         try:
             read[name] = reader.read(inventory.path(name))
             if wanted:
                 require_config(read[name])
         except MigrateError as error:
-            if error.finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.match(error.finding.message):
-                on_missing_base(error.finding)
-            if len(names) == 1:
-                raise
-            selection.skipped[name] = "it cannot be read"
-            selection.findings.append(_with_advice(error.finding))
+            failures[name] = error
+            with contextlib.suppress(MigrateError):  # Without its bases, it may still show its toolbox.
+                read[name] = reader.resolve(read_source(inventory.path(name)), bases=[])
         if progress and len(names) > 20:
             progress("Reading", index + 1, len(names))
-    selection.foreign = _foreign(read, inventory)
+    selection.foreign = _foreign(read)
+    for name in (name for name in failures if name not in selection.foreign):
+        finding = failures[name].finding
+        if finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.match(finding.message):
+            on_missing_base(finding)
+        if len(names) == 1:
+            raise MigrateError(_with_advice(finding))
+        read.pop(name, None)
+        selection.skipped[name] = "it cannot be read"
+        selection.findings.append(_with_advice(finding))
     if selection.foreign:
         message = f"{len(selection.foreign)} configs are for other toolboxes, and are left as they are"
         selection.findings.append(OTHER_TOOLBOX.note(message, inventory.path(selection.foreign[0])))
@@ -103,9 +112,12 @@ def _meant_by(wanted: str, inventory: Inventory) -> list[str]:
     return found or [name]
 
 
-def _foreign(read: dict[str, Config], inventory: Inventory) -> list[str]:
+def _foreign(read: dict[str, Config]) -> list[str]:
     """The configs of other toolboxes. A fragment goes with the nearest configs that have a model."""
-    verdicts = {n: is_for_other_toolbox(c.tree) for n, c in read.items() if c.tree.find("model.type")}
+    verdicts = {n: is_for_other_toolbox(c.tree) for n, c in read.items() if "model" in c.tree}
+    verdicts = {
+        name: verdict for name, verdict in verdicts.items() if verdict or read[name].tree.find("model.type")
+    }
     by_folder: dict[str, set[bool]] = {}
     for name, verdict in verdicts.items():
         for folder in parents(name):

@@ -210,6 +210,37 @@ def run_new(job):
     return result
 
 
+def build_new(job):
+    """Builds the model, the optimizer, the hooks and the pipelines, and finds each dataset's class."""
+    from mmdet.registry import DATASETS, HOOKS, MODELS
+    from mmengine import Config, init_default_scope
+    from mmengine.dataset import Compose
+    from mmengine.optim import build_optim_wrapper
+    from mmengine.runner import checkpoint
+
+    prepare(checkpoint)
+    cfg = Config.fromfile(job["config"])
+    init_default_scope("mmdet")
+    cfg.optim_wrapper.pop("loss_scale", None)  # Mixed precision needs a GPU.
+    build_optim_wrapper(
+        MODELS.build(without_first_weights(cfg.model)), dict(cfg.optim_wrapper, type="OptimWrapper")
+    )
+    for hook in cfg.get("custom_hooks") or ():
+        assert HOOKS.get(hook.type), hook.type
+    for split in ("train", "val", "test"):
+        pending = [cfg[f"{split}_dataloader"].dataset]
+        scope, registry, compose = pending[0].type.rpartition(".")[0], DATASETS, Compose
+        if scope:
+            registry = importlib.import_module(f"{scope}.mmdet.datasets.builder").DATASETS
+            compose = importlib.import_module(f"{scope}.mmdet.datasets.pipelines.compose").Compose
+        for dataset in pending:
+            assert registry.get(dataset.type) or dataset.type == f"{scope}.ConcatDataset", dataset.type
+            steps = dataset.get("pipeline", [])
+            compose(steps[-1].transforms if steps and steps[-1].type == f"{scope}.Pipeline" else steps)
+            pending += [dataset.dataset] if "dataset" in dataset else dataset.get("datasets", [])
+    return {}
+
+
 def main():
     warnings.simplefilter("ignore")
     forbid_network()
@@ -220,7 +251,9 @@ def main():
     for job in jobs:
         sys.path[:0] = [os.path.abspath(folder) for folder in job.get("path", ())]
         try:
-            result = (run_old if hasattr(mmcv, "Config") else run_new)(job)
+            result = (run_old if hasattr(mmcv, "Config") else build_new if job.get("builds") else run_new)(
+                job
+            )
         except Exception:
             result = dict(failure=traceback.format_exc())
         with open(job["result"], "wb") as file:

@@ -267,11 +267,12 @@ def test_a_config_that_a_model_names_moves_too(move, tmp_path):
 
 def test_configs_of_other_toolboxes_stay_as_they_are(move, tmp_path):
     files = {
+        "seg/orphan.py": "_base_ = '../_base_/lost.py'\nmodel = dict(decode_head=dict(num_classes=2))\n",
         "seg/base.py": "optimizer = dict(type='SGD', lr=0.1)\n",
         "seg/a.py": "_base_ = 'base.py'\nmodel = dict(type='EncoderDecoder')\n",
     }
     moved = move({**TOY_FORK, **files})
-    assert [one.code for one in moved.findings].count("other-toolbox") == 1
+    assert [one.code for one in moved.findings] == ["fork-not-compared", "other-toolbox"]
     assert {name: (tmp_path / "new" / name).read_text() for name in files} == files
 
 

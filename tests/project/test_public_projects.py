@@ -16,10 +16,14 @@ from mmmigrate.source.tree import ConfigDict, clone, plain, walk
 from tests.project.comparison import differences, draw_dataset, installed_target, measure, tiny_data
 
 FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
-INDEX = FOLDER / "index.tsv"
-ROWS = list(csv.DictReader(INDEX.read_text().splitlines(), delimiter="\t")) if INDEX.exists() else []
+
 
 pytestmark = [pytest.mark.sweep, pytest.mark.mmdet(3)]
+
+
+def rows(name):
+    path = FOLDER / name
+    return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t")) if path.exists() else []
 
 
 def write_tiny_config(config, data):
@@ -69,7 +73,7 @@ def run_original(row, python, scratch):
     return kept
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["folder"])
+@pytest.mark.parametrize("row", rows("index.tsv"), ids=lambda row: row["folder"])
 @pytest.mark.parametrize("with_stock", [True, False], ids=["compared", "alone"])
 def test_it_computes_the_same(row, with_stock, tmp_path, stack_python):
     source = FOLDER / row["folder"]
@@ -89,3 +93,21 @@ def test_it_computes_the_same(row, with_stock, tmp_path, stack_python):
     print(moved.configs, len(before["detections"]), "detections;", before.get("cannot_train", "")[-200:])
     print("the same initial weights:", before["initial"] == after.get("initial"))
     assert differences(before, after) == {}
+
+
+def test_most_configs_from_the_wild_build(tmp_path):
+    wild, failures = rows("wild.tsv"), {}
+    if not wild:
+        pytest.skip("needs the public projects: set MMMIGRATE_PROJECTS")
+    for folder, stock in dict.fromkeys((row["folder"], row["mmdet"]) for row in wild):
+        configs, new = [row["config"] for row in wild if row["folder"] == folder], tmp_path / folder
+        migrate_project(
+            FOLDER / folder, output=new, configs=configs, mmdet=FOLDER / stock, to=installed_target()
+        )
+        jobs = [dict(config=config, path=["."], builds=True) for config in configs]
+        for config, result in zip(configs, measure(sys.executable, new, jobs, tmp_path)):
+            if result:
+                failures[config] = result["failure"]
+                print(folder, config, result["failure"][-600:])
+    print(f"{len(wild) - len(failures)} of {len(wild)} build")
+    assert len(failures) <= 0.15 * len(wild)
