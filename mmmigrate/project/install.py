@@ -15,7 +15,7 @@ from mmmigrate.code.modules.reach import Reach
 from mmmigrate.code.modules.types import Types
 from mmmigrate.inspect.python_file import Import
 from mmmigrate.knowledge.components import signature
-from mmmigrate.knowledge.releases import V2, Release, parse_release
+from mmmigrate.knowledge.releases import FORK, V2, V3, Release, parse_release
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.stock import Stock, pinned_version, release_of
 
@@ -41,7 +41,9 @@ class Install:
         self.release = stated or (stock and stock.release) or named or parse_release(self.pinned)
         self.types = Types(self.codebase)
         self.reach = Reach(self.codebase, self.types)
-        self.leaves = Leaves(self.codebase, self.reach, lambda name: signature(name, 3) is not None)
+        self.leaves = Leaves(
+            self.codebase, self.reach, lambda name: any(signature(name, one) for one in (V3, FORK))
+        )
         self.package = Package(package, self.codebase, self.reach, self.release or V2)
         self._has_edits: dict[str, bool] = {}
 

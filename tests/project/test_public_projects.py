@@ -27,7 +27,7 @@ def rows(name):
 
 
 def write_tiny_config(config, data):
-    """A child of the project's config that reads tiny images, with few proposals and hardly a score threshold."""
+    """A child of the project's config that reads tiny images, with few proposals and a low threshold."""
     tree = read_config(config).tree
     has_masks = any("mask_head" in part for part in walk(tree["model"]))
     settings = tiny_data(data, has_masks, scale=(224, 160))
