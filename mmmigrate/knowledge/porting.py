@@ -152,8 +152,6 @@ FIRST_WITH_INIT_CFG = (2, 12)
 """Earlier parts initialise through `init_weights(pretrained)`, which no later detector calls so."""
 FIRST_DETECTING_AS_V3 = (2, 18)
 """Before it, `nms_pre` counted anchors and not pairs of anchor and class."""
-KEEP_EMPTY_PROPOSALS = frozenset({*((2, minor) for minor in range(13)), (2, 14)})
-"""The releases whose RPN keeps proposals of no area at `min_bbox_size=0`."""
 
 GONE_IN_V3 = (
     *("mmdet.core", "mmdet.ops", "mmdet.models.builder", "mmdet.datasets.builder"),

@@ -168,7 +168,7 @@ class Configs:
                 if self.stands_alone(config) or "custom_imports" in config.tree
                 else None
             )
-            migration = migrate_with_plan(config, plan, options, planner.install.package.name, imports)
+            migration = migrate_with_plan(planner, plan, options, imports)
             migration.findings += faults.of_plan(planner, plan)
             if self._selection.named_by.get(config):  # It moves too.
                 at = config.tree["model"].place("teacher_config")

@@ -10,7 +10,7 @@ from mmmigrate.findings import Code, Finding
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3, FIRST_WITH_INIT_CFG, GONE_WITHIN_V2
-from mmmigrate.knowledge.releases import Target
+from mmmigrate.knowledge.releases import V2, Target
 from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
@@ -31,7 +31,7 @@ _HARMLESS = {"text", "pretty_text", "filename", "classes", "data_root", "img_nor
 def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
     yield from _unknown_types(planner, plan)
     yield from _own_settings(planner)
-    tree, install = planner.config.tree, planner.install
+    tree, install = planner.tree, planner.install
     for key, provider in {**plan.kept, **plan.ported}.items():
         files = {install.codebase.file(one.module).text: one for one in planner.candidates[key]}
         if len(files) > 1:
@@ -64,14 +64,10 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
     if plan.carried.data and (hook := tree.dict_at("evaluation")) and hook.type:
         message = f"3.x validates in its own loop, so {hook.type} is dropped"
         yield NOT_PORTED.error(message, hook.place("type"), "port what it added to a loop of mmengine")
-    is_early = install.release and (2, 0) <= install.release < FIRST_DETECTING_AS_V3
-    if is_early and not plan.carried.model and "nms_pre" in (tree.dict_at("model.test_cfg") or ()):
-        message = (
-            f"`nms_pre` counted anchors in {install.release}, and counts pairs of anchor and class in 3.x\n"
-            "Where more pairs than that pass `score_thr` on one level, the weakest detections differ."
-        )
-        fix = "give --mmdet, so that the old head is carried" if plan.ported else "raise `nms_pre`"
-        yield BEHAVIOUR_DIFFERS.warning(message, tree["model"]["test_cfg"].place("nms_pre"), fix)
+    if plan.ported and not install.codebase.has_mmdet and (install.release or V2) < FIRST_DETECTING_AS_V3:
+        message = f"the stock parts around the project's own have changed since {install.release}"
+        fix = "for the very same detections, give --mmdet, so that they are carried"
+        yield BEHAVIOUR_DIFFERS.warning(message, tree.place("model"), fix)
 
 
 def _unknown_types(planner: Planner, plan: Plan) -> Iterator[Finding]:
@@ -94,14 +90,14 @@ def _unknown_types(planner: Planner, plan: Plan) -> Iterator[Finding]:
 
 
 def _own_settings(planner: Planner) -> Iterator[Finding]:
-    tree, read = planner.config.tree, planner.install.settings_read
+    tree, read = planner.tree, planner.install.settings_read
     data = tree.dict_at("data") or ConfigDict()
     for name in sorted(name for name in data.keys() - _OF_DATA if f"data.{name}" in read):
         message = f"`data.{name}` is read by {read[f'data.{name}']}, and 3.x makes its loaders without it"
         yield OWN_SETTING.error(message, data.place(name), "port that code to a sampler of mmengine")
     # Settings that begin with one word belong to one feature, which a switch among them may turn off.
     features: dict[str, list[str]] = {}
-    for name in sorted(planner.config.unused & read.keys() - SETTINGS - _HARMLESS):
+    for name in sorted((planner.config.unused & read.keys() & tree.keys()) - SETTINGS - _HARMLESS):
         features.setdefault(name.partition("_")[0], []).append(name)
     for names in features.values():
         switches = [tree[name] for name in names if isinstance(tree[name], bool)]

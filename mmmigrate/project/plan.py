@@ -20,9 +20,12 @@ from mmmigrate.knowledge.porting import (
     PLAIN_TRANSFORMS,
     Kind,
 )
+from mmmigrate.knowledge.releases import V2, V3
 from mmmigrate.project.install import Install
+from mmmigrate.rules.rule import Migration, apply_rules
+from mmmigrate.rules.v2_to_v3.variables import fill_in_variables
 from mmmigrate.source.read.config import Config
-from mmmigrate.source.tree import ConfigDict, as_list, walk
+from mmmigrate.source.tree import ConfigDict, as_list, clone, walk
 
 
 class Carried(NamedTuple):
@@ -49,9 +52,10 @@ class Plan:
 class Planner:
     def __init__(self, config: Config, name: str, install: Install) -> None:
         self.config, self.name, self.install = config, name, install
-        self.types = named_types(config.tree)
+        self.tree = _as_the_tools_read_it(config)
+        self.types = named_types(self.tree)
         codebase = install.codebase
-        listed = [one for one in as_list(config.tree.find("custom_imports.imports")) if isinstance(one, str)]
+        listed = [one for one in as_list(self.tree.find("custom_imports.imports")) if isinstance(one, str)]
         located = {one: codebase.locate(module_of(name), one) for one in listed}
         self.custom_imports = {one: module for one, module in located.items() if module is not None}
         """Those that name modules of the project."""
@@ -137,7 +141,7 @@ class Planner:
             "pretrained",
             "init_cfg",
         }
-        return not (is_early and one.path[-1] == "backbone" and self.config.tree.find("model.pretrained"))
+        return not (is_early and one.path[-1] == "backbone" and self.tree.find("model.pretrained"))
 
     @cached_property
     def needed(self) -> Carried:
@@ -161,7 +165,7 @@ class Planner:
 
     def with_seam(self, carried: Carried) -> Carried:
         """One side can be carried without the other only if plain images and boxes pass between them."""
-        tree = self.config.tree
+        tree = self.tree
         if carried.model and not carried.data:
             carried = Carried(True, not (_has_plain_inputs(tree) and _has_plain_pipelines(tree)))
         elif carried.data and not carried.model:
@@ -197,6 +201,16 @@ _CLASS_CHECK = "NumClassCheckHook"
 _WEIGHTS = ("__init__", "init_weights")
 # `build_dataset` makes these itself.
 _UNREGISTERED = ("ConcatDataset", "RepeatDataset", "ClassBalancedDataset")
+
+
+def _as_the_tools_read_it(config: Config) -> ConfigDict:
+    """With `${name}` and `model_wrapper` filled in, which decide what the model is."""
+    if "model_wrapper" not in config.tree and not any("${" in one.source.text for one in config.chain):
+        return config.tree
+    migration = Migration(clone(config.tree), config.tree, V2, V3)
+    apply_rules([fill_in_variables], migration)
+    migration.config.discard("model_wrapper")
+    return migration.config
 
 
 def _steps(tree: ConfigDict, *splits: str) -> list[ConfigDict]:

@@ -9,24 +9,21 @@ from mmmigrate.config.options import Options
 from mmmigrate.inspect.datasets import is_wrapper, leaves, nested
 from mmmigrate.inspect.disguises import HIDDEN, Disguises
 from mmmigrate.inspect.own_types import named_types
-from mmmigrate.inspect.parts import proposal_settings
 from mmmigrate.knowledge.datasets import SPLITS
-from mmmigrate.knowledge.porting import KEEP_EMPTY_PROPOSALS
-from mmmigrate.project.plan import Plan
+from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.rules.rule import Migration
 from mmmigrate.rules.v2_to_v3.evaluators import BEST_KEYS, LOOP_KEYS
 from mmmigrate.source.merge import DELETE
-from mmmigrate.source.read.config import Config
 from mmmigrate.source.tree import ConfigDict, as_list, clone, replacing, walk
 
 _FOR_THE_HOOK = ("type", "tmpdir", "gpu_collect", "broadcast_bn_buffer")
 
 
 def migrate_with_plan(
-    config: Config, plan: Plan, options: Options, scope: str, imports: Sequence[str] | None
+    planner: Planner, plan: Plan, options: Options, imports: Sequence[str] | None
 ) -> Migration:
     """`imports` takes the place of the list in `custom_imports`, if it is given."""
-    tree = clone(config.tree)
+    config, tree, scope = planner.config, clone(planner.tree), planner.install.package.name
     for cfg in walk(tree):
         cfg.discard(DELETE)
     if imports:
@@ -40,10 +37,6 @@ def migrate_with_plan(
         # Its checkpoints fit it as they are.
         skipped = () if tree.get("resume_from") else ("old-checkpoint",)
         options = replace(options, skip={*options.skip, *skipped})
-    elif options.source in KEEP_EMPTY_PROPOSALS:
-        for settings in proposal_settings(tree):
-            if settings.get("min_bbox_size") == 0:
-                settings["min_bbox_size"] = replacing(settings["min_bbox_size"], -1)
     if plan.carried.data and tree.dict_at("data") is not None:
         restorers.append(_hide_data(tree, scope))
     migration = options.apply_rules(replace(config, tree=tree))

@@ -49,7 +49,10 @@ def select(
     progress: Progress | None,
 ) -> Selection:
     reader, selection = ConfigReader(stock.configs if stock else None), Selection()
-    names = [name for one in wanted for name in _meant_by(one, inventory)] or inventory.configs
+    names = [name for one in wanted for name in _meant_by(one, inventory)]
+    # What a project's tests feed to mmdet is broken on purpose as often as not.
+    fixtures = {name for name in inventory.configs if "tests" in name.split("/")}
+    names = names or [name for name in inventory.configs if name not in fixtures]
     read: dict[str, Config] = {}
     failures: dict[str, MigrateError] = {}
     for index, name in enumerate(names):
@@ -87,7 +90,7 @@ def select(
     for config in (config for child in chosen for config in child.chain):
         if config not in selection.places:
             selection.places[config] = _place(config, inventory, files, stock, set(selection.places.values()))
-    kept = {*selection.places.values(), *selection.foreign}
+    kept = {*selection.places.values(), *selection.foreign, *fixtures}
     reason = "it was not asked for" if wanted else "it is stock mmdet's, and nothing inherits it"
     selection.skipped = {
         **{name: reason for name in inventory.configs if name not in kept},

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+OFFLINE = Path(__file__).parents[1] / "offline"
+EXTRA_PACKAGES = list(filter(None, [os.environ.get("MMMIGRATE_EXTRA_PACKAGES")]))
 CLASSES = ("red", "blue")
 NORMALIZE = dict(type="Normalize", mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375], to_rgb=True)
 
@@ -73,7 +75,7 @@ def measure(python, folder, jobs, scratch):
     (scratch / "jobs.json").write_text(json.dumps(jobs, default=str))
     command = [python, Path(__file__).with_name("measure.py"), scratch / "jobs.json"]
     # Without mmmigrate on the path, since the output must not need it.
-    environment = dict(os.environ, PYTHONPATH=os.environ.get("MMMIGRATE_EXTRA_PACKAGES", ""))
+    environment = dict(os.environ, PYTHONPATH=os.pathsep.join([str(OFFLINE), *EXTRA_PACKAGES]))
     process = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=environment)
     assert process.returncode == 0, process.stderr
     return [pickle.loads(Path(job["result"]).read_bytes()) for job in jobs]

@@ -14,20 +14,12 @@ import json
 import os
 import pickle
 import random
-import socket
 import sys
 import traceback
 import warnings
 
 import numpy as np
 import torch
-
-
-def forbid_network():
-    def refuse(*_, **__):
-        raise OSError("the network is forbidden here")
-
-    socket.socket.connect = socket.getaddrinfo = refuse
 
 
 def seed():
@@ -243,7 +235,6 @@ def build_new(job):
 
 def main():
     warnings.simplefilter("ignore")
-    forbid_network()
     import mmcv
 
     with open(sys.argv[1]) as file:

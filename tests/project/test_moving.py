@@ -265,6 +265,14 @@ def test_a_config_that_a_model_names_moves_too(move, tmp_path):
     assert "mmdet/models/other_body.py" in moved.carried
 
 
+def test_a_model_wrapper_is_what_is_carried(move, tmp_path):
+    wrapper = "model_wrapper = dict(type='Toy', backbone=dict(type='OtherBody', inner='${model}'))\n"
+    moved = move({**TOY_FORK, "configs/toy.py": TOY_CONFIG + wrapper})
+    assert "mmdet/models/other_body.py" in moved.carried
+    model = read_config(tmp_path / "new/configs/toy.py").tree["model"]
+    assert (model["type"], model["backbone"]["inner"]["type"]) == ("carried.Toy", "Toy")
+
+
 def test_configs_of_other_toolboxes_stay_as_they_are(move, tmp_path):
     files = {
         "seg/orphan.py": "_base_ = '../_base_/lost.py'\nmodel = dict(decode_head=dict(num_classes=2))\n",

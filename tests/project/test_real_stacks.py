@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_project
-from tests.project.comparison import differences, draw_dataset, installed_target, measure
+from tests.project.comparison import OFFLINE, differences, draw_dataset, installed_target, measure
 from tests.project.fixtures import EXAMPLE, PLUGIN, TOY_FORK, write
 
 pytestmark = pytest.mark.mmdet(3)
@@ -22,6 +22,10 @@ FATES = {
     "everything": ("carried", "carried"),
     "views": ("carried", "carried"),
 }
+
+
+def on_path(folder):
+    return os.pathsep.join([str(OFFLINE), str(folder)])
 
 
 def run_both(old_python, source, output, names, scratch):
@@ -74,7 +78,7 @@ def used(plugin):
     """What `use_stock_tools.py` saw."""
     folder = plugin[0]
     command = [sys.executable, Path(__file__).with_name("use_stock_tools.py"), folder]
-    environment = dict(os.environ, PYTHONPATH=str(folder / "new"))
+    environment = dict(os.environ, PYTHONPATH=on_path(folder / "new"))
     process = subprocess.run(command, cwd=folder / "new", capture_output=True, text=True, env=environment)
     assert process.returncode == 0, process.stderr
     return json.loads((folder / "used.json").read_text())
@@ -112,7 +116,7 @@ def test_the_example_trains(tmp_path):
 
     migrate_project(EXAMPLE, output=tmp_path / "new", to=installed_target())
     command = [sys.executable, Path(mmdet.__file__).parent / ".mim/tools/train.py", "configs/boats.py"]
-    environment = dict(os.environ, PYTHONPATH=".")
+    environment = dict(os.environ, PYTHONPATH=on_path("."))
     process = subprocess.run(command, cwd=tmp_path / "new", capture_output=True, text=True, env=environment)
     assert process.returncode == 0, process.stderr
     assert "the backbone is frozen" in process.stdout

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Callable
 
+import torchvision  # noqa: F401  # mmcv 1.x imported it, and so filled `torch.ops.torchvision`.
 from mmengine import registry as roots
 
 from . import data, detector, hooks, optimizers, package, registries
