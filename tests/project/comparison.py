@@ -6,6 +6,8 @@ import os
 import pickle
 import random
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -69,15 +71,39 @@ def tiny_data(folder, masks=False, scale=(160, 128)):
     )
 
 
+def run(command, folder, **variables):
+    """Without mmmigrate on the path, since the output must not need it."""
+    path = os.pathsep.join([str(OFFLINE), str(folder), *EXTRA_PACKAGES])
+    environment = dict(os.environ, PYTHONPATH=path, **variables)
+    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=environment)
+    assert process.returncode == 0, process.stderr
+    return process.stdout
+
+
+def use_stock_tools(folder, scratch, *words, **variables):
+    """What `use_stock_tools.py` saw."""
+    result = scratch / f"used{variables.get('RANK', '')}.json"
+    run([sys.executable, Path(__file__).with_name("use_stock_tools.py"), result, *words], folder, **variables)
+    return json.loads(result.read_text())
+
+
+def run_in_two_processes(folder, scratch, config):
+    """The log of one training on the CPU."""
+
+    def one(rank):
+        variables = dict(RANK=rank, LOCAL_RANK=rank, GLOO_SOCKET_IFNAME="lo")
+        return use_stock_tools(folder, scratch, "in_two", config, **variables)
+
+    with ThreadPoolExecutor(2) as pool:
+        return next(iter(list(pool.map(one, "01"))))
+
+
 def measure(python, folder, jobs, scratch):
     """The results of these jobs, run from `folder` in one process."""
     jobs = [dict(job, result=str(scratch / f"result-{index}.pkl")) for index, job in enumerate(jobs)]
     (scratch / "jobs.json").write_text(json.dumps(jobs, default=str))
     command = [python, Path(__file__).with_name("measure.py"), scratch / "jobs.json"]
-    # Without mmmigrate on the path, since the output must not need it.
-    environment = dict(os.environ, PYTHONPATH=os.pathsep.join([str(OFFLINE), *EXTRA_PACKAGES]))
-    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=environment)
-    assert process.returncode == 0, process.stderr
+    run(command, folder)
     return [pickle.loads(Path(job["result"]).read_bytes()) for job in jobs]
 
 

@@ -68,10 +68,10 @@ def totals(losses):
     return {name: sum(one.mean() for one in values) for name, values in parts.items()}
 
 
-def train(model, forward):
+def train(model, inputs):
     model.train()
     seed()
-    losses = totals(forward())
+    losses = totals(model(**inputs))
     sum(value for name, value in losses.items() if "loss" in name).backward()
     gradients = sums((name, value.grad) for name, value in model.named_parameters())
     return dict(losses={name: float(value) for name, value in losses.items()}, gradients=gradients)
@@ -136,6 +136,8 @@ def run_old(job):
     with torch.no_grad():  # Layers that start at zero would hide a fault behind them, and leave scores tied.
         for value in model.parameters():
             value += torch.randn_like(value) * (0.005 if value.dim() < 2 else 0.02 / value[0].numel() ** 0.5)
+        for name, value in model.named_parameters():  # Stage after stage, boxes would leave the image.
+            value *= 0.01 if name.endswith("fc_reg.weight") else 1
     torch.save(
         dict(state_dict=model.state_dict(), meta=dict(mmdet_version=mmdet.__version__)), job["weights"]
     )
@@ -153,11 +155,12 @@ def run_old(job):
         for label, of_class in enumerate(rows)
         for index, row in enumerate(of_class)
     ]
-    try:
-        data = batch(build_dataset(cfg.data.train), 0, 1)
-        result.update(train(model, lambda: model(**data)))
-    except Exception:
-        result["cannot_train"] = traceback.format_exc()
+    for pair in ((0, 1), (0, 2)):  # Images of two sizes, or else of one.
+        try:
+            data = batch(build_dataset(cfg.data.train), *pair)
+            return dict(result, **train(model, data), pair=pair)
+        except Exception:
+            result["cannot_train"] = traceback.format_exc()
     return result
 
 
@@ -196,9 +199,9 @@ def run_new(job):
         ]
         for one in (found[index] for index in range(len(found)))
     ]
-    if job.get("trains", True):
-        data = model.data_preprocessor(batch(cfg.train_dataloader.dataset, 0, 1), True)
-        result.update(train(model, lambda: model(**data, mode="loss")))
+    if pair := job.get("pair", (0, 1)):
+        data = model.data_preprocessor(batch(cfg.train_dataloader.dataset, *pair), True)
+        result.update(train(model, dict(data, mode="loss")))
     return result
 
 

@@ -13,7 +13,15 @@ import pytest
 from mmmigrate import migrate_project
 from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import ConfigDict, clone, plain, walk
-from tests.project.comparison import differences, draw_dataset, installed_target, measure, tiny_data
+from tests.project.comparison import (
+    differences,
+    draw_dataset,
+    installed_target,
+    measure,
+    run_in_two_processes,
+    tiny_data,
+    use_stock_tools,
+)
 
 FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
 
@@ -88,7 +96,12 @@ def test_it_computes_the_same(row, with_stock, tmp_path, stack_python):
     moved = migrate_project(copy, output=tmp_path / "new", configs=tiny, mmdet=stock, to=installed_target())
     if "failure" in before:
         pytest.skip(f"the original does not run: {before['failure'].splitlines()[-1]}")
-    job = dict(config=tiny, weights=kept / "old.pth", path=["."], trains="losses" in before)
+    job = dict(
+        config=tiny,
+        weights=kept / "old.pth",
+        path=["."],
+        pair="losses" in before and before.get("pair", (0, 1)),
+    )
     (after,) = measure(sys.executable, tmp_path / "new", [job], tmp_path)
     print(moved.configs, len(before["detections"]), "detections;", before.get("cannot_train", "")[-200:])
     print("the same initial weights:", before["initial"] == after.get("initial"))
@@ -111,3 +124,22 @@ def test_most_configs_from_the_wild_build(tmp_path):
                 print(folder, config, result["failure"][-600:])
     print(f"{len(wild) - len(failures)} of {len(wild)} build")
     assert len(failures) <= 0.15 * len(wild)
+
+
+@pytest.mark.parametrize("row", rows("training.tsv"), ids=lambda row: row["folder"])
+def test_stock_tools_train_it(row, tmp_path):
+    source = shutil.copytree(FOLDER / row["folder"], tmp_path / "old", symlinks=True)
+    draw_dataset(source / "data")
+    shutil.copy(FOLDER / "training" / f"{row['folder']}.py", source / row["config"])
+    new, stock = tmp_path / "new", FOLDER / row["mmdet"]
+    moved = migrate_project(source, output=new, configs=row["config"], mmdet=stock, to=installed_target())
+    print(moved.configs, list(moved.carried))
+    seen = use_stock_tools(new, tmp_path, "cycle", row["config"], row["also"])
+    assert "Saving checkpoint at 1 epochs" in seen["train"] and "bbox_mAP: " in seen["train"]
+    assert "resumed epoch: 1" in seen["resume"] and "Saving checkpoint at 2 epochs" in seen["resume"]
+    assert seen["scores"] and seen["scores"] == pytest.approx(seen["inference"], abs=1e-5)
+    if "tta" in row["also"]:
+        assert seen["augmented"] and seen["augmented"] != seen["scores"]
+    if "two" in row["also"]:
+        log = run_in_two_processes(new, tmp_path, row["config"])
+        assert "GPU number: 2" in log and "bbox_mAP: " in log

@@ -1,15 +1,22 @@
 """Small projects, run on 2.28 as they were and on the installed 3.x as they are moved."""
 
-import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import mmmigrate
 from mmmigrate import migrate_project
-from tests.project.comparison import OFFLINE, differences, draw_dataset, installed_target, measure
+from mmmigrate.findings import has_errors
+from tests.project.comparison import (
+    differences,
+    draw_dataset,
+    installed_target,
+    measure,
+    run,
+    run_in_two_processes,
+    use_stock_tools,
+)
 from tests.project.fixtures import EXAMPLE, PLUGIN, TOY_FORK, write
 
 pytestmark = pytest.mark.mmdet(3)
@@ -22,10 +29,6 @@ FATES = {
     "everything": ("carried", "carried"),
     "views": ("carried", "carried"),
 }
-
-
-def on_path(folder):
-    return os.pathsep.join([str(OFFLINE), str(folder)])
 
 
 def run_both(old_python, source, output, names, scratch):
@@ -75,13 +78,7 @@ def test_an_early_fork_computes_the_same(tmp_path, stack_python):
 
 @pytest.fixture(scope="module")
 def used(plugin):
-    """What `use_stock_tools.py` saw."""
-    folder = plugin[0]
-    command = [sys.executable, Path(__file__).with_name("use_stock_tools.py"), folder]
-    environment = dict(os.environ, PYTHONPATH=on_path(folder / "new"))
-    process = subprocess.run(command, cwd=folder / "new", capture_output=True, text=True, env=environment)
-    assert process.returncode == 0, process.stderr
-    return json.loads((folder / "used.json").read_text())
+    return use_stock_tools(plugin[0] / "new", plugin[0], "plugin")
 
 
 def test_it_trains_evaluates_and_resumes_with_its_own_hook_and_optimizer(used):
@@ -115,12 +112,32 @@ def test_the_example_trains(tmp_path):
     import mmdet
 
     migrate_project(EXAMPLE, output=tmp_path / "new", to=installed_target())
-    command = [sys.executable, Path(mmdet.__file__).parent / ".mim/tools/train.py", "configs/boats.py"]
-    environment = dict(os.environ, PYTHONPATH=on_path("."))
-    process = subprocess.run(command, cwd=tmp_path / "new", capture_output=True, text=True, env=environment)
-    assert process.returncode == 0, process.stderr
-    assert "the backbone is frozen" in process.stdout
-    assert "coco/bbox_mAP: " in process.stdout
+    script = Path(mmdet.__file__).parent / ".mim/tools/train.py"
+    log = run([sys.executable, script, "configs/boats.py"], tmp_path / "new")
+    assert "the backbone is frozen" in log
+    assert "coco/bbox_mAP: " in log
+
+
+def test_it_trains_in_two_processes(plugin):
+    log = run_in_two_processes(plugin[0] / "new", plugin[0], "configs/everything.py")
+    assert "diary: step 0 took 2" in log
+    assert "coco/images: 4" in log
+
+
+def test_a_converted_checkpoint_matches_the_old_recording(plugin, stack_python, monkeypatch):
+    folder, config = plugin[0], "configs/everything.py"
+    # Here it is the training script that imports the project's modules, and not the config.
+    unaided = folder / "old/configs/unaided.py"
+    unaided.write_text((folder / "old" / config).read_text().replace("['lab']", "[]"))
+    recorder = Path(mmmigrate.__file__).parent / "verify/record_detections.py"
+    words = [unaided, folder / "everything.pth", "data", "--import", "lab", "-o", folder / "expected.json"]
+    run([stack_python(2), recorder, *words], folder / "old")
+    monkeypatch.chdir(folder / "new")
+    monkeypatch.syspath_prepend(folder / "new")
+    mmmigrate.convert_weights(folder / "everything.pth", config=config, output=folder / "converted.pth")
+    options = dict(images="data", expect=folder / "expected.json", train_steps=1)
+    assert mmmigrate.verify_config(config, folder / "converted.pth", **options).findings == ()
+    assert has_errors(mmmigrate.verify_config("configs/views.py", folder / "head.pth", **options).findings)
 
 
 def test_every_successor_of_a_name_exists():

@@ -1,9 +1,14 @@
-"""Uses a moved plugin through mmdet's own tools and functions, in one process, and saves what they gave."""
+"""Uses a moved project through mmdet's own tools and functions, and saves what they gave.
+
+python use_stock_tools.py RESULT.json TASK [ARGUMENT ...]
+"""
 
 import json
+import os
 import pickle
 import runpy
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import mmcv
@@ -13,7 +18,8 @@ from mmdet.apis import DetInferencer, inference_detector, init_detector
 from mmdet.registry import DATASETS
 from mmengine.dataset import pseudo_collate
 
-FOLDER = Path(sys.argv[1])
+RESULT, TASK, *WORDS = sys.argv[1:]
+FOLDER = Path(RESULT).parent
 
 
 def tool(name, config, work, *options):
@@ -23,17 +29,9 @@ def tool(name, config, work, *options):
     return "".join(log.read_text() for log in (FOLDER / work).glob("*/*.log"))
 
 
-def scores(name, *options):
-    work = f"{name}{len(options)}"
-    tool(
-        "test.py",
-        f"configs/{name}.py",
-        work,
-        FOLDER / f"{name}.pth",
-        "--out",
-        FOLDER / f"{work}.pkl",
-        *options,
-    )
+def scores(config, weights, *options):
+    work = f"{Path(config).stem}{len(options)}"
+    tool("test.py", config, work, weights, "--out", FOLDER / f"{work}.pkl", *options)
     return pickle.loads((FOLDER / f"{work}.pkl").read_bytes())[0]["pred_instances"]["scores"].tolist()
 
 
@@ -65,15 +63,33 @@ def precision():
     return [str(given[0]), str(model.bbox_head.seen)]
 
 
-def main():
-    seen = dict(train=tool("train.py", "configs/everything.py", "first"))
+def train_and_resume(config):
     again = ("--resume", FOLDER / "first/epoch_1.pth", "--cfg-options", "train_cfg.max_epochs=2")
-    seen["resume"] = tool("train.py", "configs/everything.py", "second", *again)
-    seen["tests"] = {name: [scores(name), scores(name, "--tta")] for name in ("everything", "data", "head")}
-    seen["inference"] = {name: infer(name) for name in ("everything", "data", "head", "masks")}
-    seen["precision"] = precision()
-    (FOLDER / "used.json").write_text(json.dumps(seen))
+    return dict(train=tool("train.py", config, "first"), resume=tool("train.py", config, "second", *again))
+
+
+def plugin():
+    seen = train_and_resume("configs/everything.py")
+    runs = {name: (f"configs/{name}.py", FOLDER / f"{name}.pth") for name in ("everything", "data", "head")}
+    seen["tests"] = {name: [scores(*run), scores(*run, "--tta")] for name, run in runs.items()}
+    seen["inference"] = {name: infer(name) for name in (*runs, "masks")}
+    return dict(seen, precision=precision())
+
+
+def cycle(config, also):
+    seen, weights = train_and_resume(config), str(FOLDER / "second/epoch_2.pth")
+    found = inference_detector(init_detector(config, weights, device="cpu"), "data/0.png").pred_instances
+    augmented = "tta" in also and scores(config, weights, "--tta")
+    return dict(seen, scores=scores(config, weights), inference=found.scores.tolist(), augmented=augmented)
+
+
+def in_two(config):
+    # mmengine would start the group itself, and wrap the model, but only for GPUs.
+    group = dict(init_method=(FOLDER / "group").as_uri(), timeout=timedelta(minutes=5))
+    torch.distributed.init_process_group("gloo", world_size=2, rank=int(os.environ["RANK"]), **group)
+    wrapper = ("model_wrapper_cfg.type=MMDistributedDataParallel", "model_wrapper_cfg.device_ids=None")
+    return tool("train.py", config, "two", "--launcher", "pytorch", "--cfg-options", *wrapper)
 
 
 if __name__ == "__main__":
-    main()
+    Path(RESULT).write_text(json.dumps(dict(plugin=plugin, cycle=cycle, in_two=in_two)[TASK](*WORDS)))
