@@ -134,7 +134,7 @@ def test_a_converted_checkpoint_matches_the_old_recording(plugin, stack_python, 
     run([stack_python(2), recorder, *words], folder / "old")
     monkeypatch.chdir(folder / "new")
     monkeypatch.syspath_prepend(folder / "new")
-    mmmigrate.convert_weights(folder / "everything.pth", config=config, output=folder / "converted.pth")
+    mmmigrate.convert_weights(folder / "everything.pth", folder / "converted.pth", config=config)
     options = dict(images="data", expect=folder / "expected.json", train_steps=1)
     assert mmmigrate.verify_config(config, folder / "converted.pth", **options).findings == ()
     assert has_errors(mmmigrate.verify_config("configs/views.py", folder / "head.pth", **options).findings)
