@@ -110,6 +110,9 @@ class Configs:
         install = planner.install
         if install.codebase.has_mmdet:
             return
+        if install.kind == "overlay":
+            folder = install.inventory.path(install.codebase.mmdet)
+            raise ask_for_stock("these files are laid over mmdet's", folder, install.release, install.pinned)
         plan = planner.plan(carried)
         for provider in sorted(plan.kept.values(), key=lambda one: one.place):
             files = map(install.codebase.file, install.reach.of([provider.module]))

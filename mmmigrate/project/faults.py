@@ -39,6 +39,11 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
             message = f"{key[1]} is taken from here, but is also registered in {others}"
             fix = "name the right module in the config's `custom_imports`, and move again"
             yield AMBIGUOUS_TYPE.error(message, provider.place, fix)
+    for provider in planner.replacements:
+        name, kind, *_ = provider.registration
+        if kind not in ("model", "data") and (kind, name) not in plan.kept:
+            message = f"this replaces mmcv's {name}, and 3.x uses its own counterpart"
+            yield NOT_PORTED.error(message, provider.place, "write it anew on mmengine's classes")
     for provider in filter(planner.is_taken_for_stock, planner.providers.values()):
         message = (
             f"{provider.registration.name} becomes the hook of 3.x, without any edits that the fork made"

@@ -11,6 +11,7 @@ from mmmigrate.code.modules.codebase import parents
 from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding, Place, Progress
+from mmmigrate.inspect.python_file import PythonFile
 from mmmigrate.knowledge.porting import CARRIED_SCOPE, TRAINING_MODULES
 from mmmigrate.knowledge.releases import V2, parse_release
 from mmmigrate.project import report
@@ -168,7 +169,7 @@ class Move:
         if install.kind == "fork" and not stock:
             is_carried = self._options.target.has_mmengine and not (install.release or V2).counts_background
             fate = (
-                "all of it counts as edited, and is carried"
+                "all its parts count as edited; edits to its training code are lost"
                 if is_carried
                 else "its edits to stock files are lost"
             )
@@ -181,6 +182,12 @@ class Move:
             if codebase.is_edited(module):
                 message = "this differs from stock mmdet's, and the new release trains with its own code"
                 yield NOT_PORTED.warning(message, codebase.file(module).path, "check what the edits did")
+        if entry := codebase.entries.get(f"{codebase.mmdet}/__init__.py"):
+            first = PythonFile(entry.path, entry.read())
+            others = [one.node for one in first.imports if one.module not in ("mmcv", "version", "warnings")]
+            for node in [*others, *(node for node, _ in first.patches)][:1]:
+                message = "mmdet's own `__init__.py` is not carried, so this line no longer runs"
+                yield NOT_PORTED.warning(message, first.place(node), "move it into a module that needs it")
         for package in inventory.own_mmcv:
             message = "the project's own copy of mmcv is left out, with any edits in it"
             yield NOT_PORTED.warning(message, inventory.path(package), "compare it with that release of mmcv")

@@ -99,6 +99,15 @@ class Planner:
         return sorted(self.install.patching(self.imported) | self.install.always_patching)
 
     @cached_property
+    def replacements(self) -> list[Provider]:
+        """The stock types that a loaded module replaces. Stock code builds some without being told to."""
+        types = self.install.types
+        loaded = (
+            one for one in types.replacements if one.module in self.imported or one.module in types.loaded
+        )
+        return [one for one in loaded if is_stock(one.registration.name) and self._is_added(one)]
+
+    @cached_property
     def unknown(self) -> list[NamedType]:
         """The types that should be in a registry, and that no module is seen to register."""
         has_source = self.install.codebase.has_mmdet
@@ -154,6 +163,7 @@ class Planner:
         )
         model = own_model is None or edited_model or "model" in unknown or bool(self.patching)
         data = own_data is None or edited_data or "data" in unknown or bool(self.patching)
+        model |= any(one.registration.kind == "model" for one in self.replacements)
         hooks = (
             install.codebase.file(one.module) for one in self.of_kind("hook").values() if self._is_added(one)
         )
@@ -192,6 +202,9 @@ class Planner:
             if carried.model if key == ("hook", _CLASS_CHECK) else is_own:
                 kept[key] = provider
         special = {one.module for one in kept.values() if not install.types.is_general(one)}
+        special.update(
+            one.module for one in self.replacements if carried._asdict().get(one.registration.kind)
+        )
         imported = sorted({*special, *(self.patching + self.registering if any(carried) else ())})
         seeds.update(imported, (provider.module for provider in kept.values()))
         return Plan(carried, ported, kept, imported, set(filter(install.codebase.exists, seeds)))

@@ -145,6 +145,8 @@ class Ports:
 def _forward(code: Modules, install: Install, module: str, file: str, name: str) -> None:
     """Scripts still find a module at its old place, and there is one copy to edit."""
     codebase, old = install.codebase, f"{module}.py"
+    if old in install.inventory.scripts:
+        return  # It is a program too, and stays one.
     if (
         old != file
         and codebase.is_own(module)

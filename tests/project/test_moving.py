@@ -265,6 +265,62 @@ def test_a_config_that_a_model_names_moves_too(move, tmp_path):
     assert "mmdet/models/other_body.py" in moved.carried
 
 
+def test_a_replacement_for_a_default_is_imported_though_no_config_names_it(example, tmp_path):
+    replacement = """
+        from mmcv.cnn import CONV_LAYERS
+
+        @CONV_LAYERS.register_module('Conv2d', force=True)
+        class Mine: pass
+        """
+    imports = "custom_imports = dict(imports=['mine'])\n"
+    write(tmp_path / "fork", {**TOY_FORK, "mine.py": replacement, "configs/toy.py": TOY_CONFIG + imports})
+    migrate_project(tmp_path / "fork", output=tmp_path / "new")
+    assert (
+        read_config(tmp_path / "new/configs/toy.py").tree["custom_imports"]["imports"][-1] == "carried.mine"
+    )
+    write(
+        example,
+        {"harbour/mine.py": replacement, "harbour/__init__.py": "from . import backbone, dataset, mine"},
+    )
+    with pytest.raises(MigrateError, match="needs-stock-mmdet"):
+        migrate_project(example)
+
+
+def test_a_replacement_for_a_hook_of_mmcv_is_an_error(move):
+    hook = "from mmcv.runner import HOOKS\n@HOOKS.register_module(force=True)\nclass OptimizerHook: pass\n"
+    config = TOY_CONFIG + "custom_imports = dict(imports=['mine'])\n"
+    assert said(move({**TOY_FORK, "mine.py": hook, "configs/toy.py": config})) == [
+        ("not-ported", "mine.py", 3)
+    ]
+
+
+def test_an_overlay_cannot_move_without_what_it_lies_on(example):
+    write(example, {"mmdet/core/post_processing/bbox_nms.py": "def multiclass_nms(): pass\n"})
+    with pytest.raises(MigrateError, match="needs-stock-mmdet"):
+        migrate_project(example)
+
+
+def test_a_script_that_trains_as_it_is_imported_is_an_error(move):
+    files = with_hook("pass")
+    assert said(move({**files, "mine.py": files["mine.py"] + "train_detector(model)\n"})) == [
+        ("not-ported", "mine.py", 5)
+    ]
+
+
+def test_a_star_import_from_mmcv_gets_the_names_that_have_moved(move, tmp_path):
+    text = (
+        "from mmcv.cnn import *\nfrom mmcv.runner import *\nby_class = ConvModule, xavier_init, CONV_LAYERS\n"
+    )
+    move({**TOY_FORK, "mmdet/core/boxes/by_class.py": text})
+    lines = (tmp_path / "new/carried/mmdet/core/boxes/by_class.py").read_text().splitlines()
+    assert lines[:3] == [
+        "from mmcv.cnn import *",
+        "from carried.adapters.mmcv1 import LAYERS as CONV_LAYERS",
+        "from mmengine.model import xavier_init",
+    ]
+    assert not any("mmcv.runner" in line for line in lines)
+
+
 def test_a_model_wrapper_is_what_is_carried(move, tmp_path):
     wrapper = "model_wrapper = dict(type='Toy', backbone=dict(type='OtherBody', inner='${model}'))\n"
     moved = move({**TOY_FORK, "configs/toy.py": TOY_CONFIG + wrapper})

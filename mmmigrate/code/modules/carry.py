@@ -21,6 +21,7 @@ from mmmigrate.knowledge.porting import (
     FORKED_API_VERSIONS,
     MMCV_ADAPTED,
     MMCV_GONE_MODULES,
+    MMCV_MOVED,
     OTHER_TOOLBOXES,
     SNAKE_CASE_COCO,
 )
@@ -163,10 +164,23 @@ class _CarriedPlaces:
             if one in needs.starred:
                 return [Successor(module, name) for name in needs.starred[one]]
             return None if one.level else [Successor(module, one.alias.name)]
-        if one.dotted in MMCV_GONE_MODULES or (one.name == "*" and one.module in MMCV_GONE_MODULES):
-            return [Successor(f"{self._package.name}.adapters.mmcv1", "*")] if one.name == "*" else []
+        if one.dotted in MMCV_GONE_MODULES:
+            return []
+        if one.name == "*" and one.module.partition(".")[0] == "mmcv":
+            return self._of_star(one.module)
         new = self._package.successor(one.dotted)
         return None if new is None else [new._replace(module=new.module or "builtins")]
+
+    def _of_star(self, module: str) -> list[Successor]:
+        """The names that the file may have taken from a module of mmcv, and what remains of that module."""
+        file = self._codebase.file(self._module)
+        free = file.names - file.bindings.keys() - file.definitions.keys() - file.assigned.keys()
+        changed = sorted(name for name in free if name in MMCV_MOVED or name in MMCV_ADAPTED)
+        found = [] if module in MMCV_GONE_MODULES else [Successor(module, "*")]
+        for name in changed:
+            if new := self._package.successor(f"{module}.{name}"):
+                found.append(new if new.name == name else new._replace(name=f"{new.name} as {name}"))
+        return found
 
     def _is_unused(self, one: Import) -> bool:
         file = self._codebase.file(self._module)

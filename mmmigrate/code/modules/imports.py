@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import groupby
 from typing import Iterable, Protocol, Sequence
 
 from mmmigrate.code.modules.edits import Edits, restate_import
@@ -101,8 +102,9 @@ def _from_imports(
     for index, (one, change) in enumerate(zip(imports, changes)):
         if change is None:
             groups.setdefault(None, {})[index] = None
-        elif one.name == "*" and change and change[0].name != "*":
-            lines.append(f"from {change[0].module} import {', '.join(new.name for new in change)}")
+        elif one.name == "*":
+            for home, successors in groupby(change, key=lambda new: (new.module, new.name == "*")):
+                lines.append(f"from {home[0]} import {', '.join(new.name for new in successors)}")
         elif change:
             module, name = change[0]
             spelt = name if one in renamed or name == one.bound else f"{name} as {one.bound}"

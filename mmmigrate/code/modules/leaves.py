@@ -10,6 +10,7 @@ from mmmigrate.code.modules.codebase import Codebase, Target
 from mmmigrate.code.modules.edits import Edits
 from mmmigrate.code.modules.imports import redirect_imports
 from mmmigrate.code.modules.names import Successor, in_mmcv, is_gone, moved
+from mmmigrate.code.modules.obstacles import starts_a_run
 from mmmigrate.code.modules.reach import Reach
 from mmmigrate.inspect.python_file import Import, PythonFile, Registration, Use
 from mmmigrate.knowledge.porting import (
@@ -74,6 +75,8 @@ class Leaves:
         file, needs = self.codebase.file(module), set()
         if file.fault or file.patches or not self.is_own(module) or "__file__" in file.names:
             return None
+        if any(map(starts_a_run, file.tree.body)):
+            return None
         for one in file.registrations:
             is_leaf = one.registry in LEAF_REGISTRIES or only_names_classes(file, one)
             if not is_leaf or one.is_forced or self._is_taken(one.name):
@@ -98,7 +101,7 @@ class Leaves:
         uses = [use for use in file.uses if use.source is source]
         top = target.module.partition(".")[0] if target.is_outside else "mmdet"
         if top == "mmcv" or in_mmcv(target.dotted):
-            is_star = source.name == "*" and source.module in MMCV_GONE_MODULES
+            is_star = source.name == "*"
             return not is_star and all(self._keeps_meaning(file, use, target.dotted) for use in uses)
         if top != "mmdet":
             return top not in OTHER_TOOLBOXES

@@ -22,6 +22,7 @@ MISSING_MODULE = Code("missing-module", "A module imports something that the pro
 NOT_PORTED = Code("not-ported", "A project's own code relies on something that the target release lacks.")
 
 _LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
+_OF_A_PROGRAM = ("build_detector", "build_dataset", "train_detector", "init_detector", "parse_args")
 _COME_WITH_MMDET = frozenset(
     """
     mmdet mmcv mmengine torch torchvision numpy cv2 PIL matplotlib pycocotools scipy six terminaltables yaml
@@ -55,12 +56,21 @@ def in_module(package: Package, module: str, extensions: Collection[str]) -> Ite
         elif is_outside and top in OTHER_TOOLBOXES and not is_optional and not package.successor(one.dotted):
             message = f"`{one.dotted}` is from a release of {top} that cannot be installed beside 3.x"
             yield NOT_PORTED.error(message, at, "import its counterpart in the new release, or copy it here")
+    if start := next(filter(starts_a_run, file.tree.body), None):
+        message = "a config needs this module's types, and importing it would run this line"
+        yield NOT_PORTED.error(message, file.place(start), "put it under `if __name__ == '__main__':`")
     if "import_module" in file.text or "__import__" in file.names:
         for node in ast.walk(file.tree):
             is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
             if is_text and re.fullmatch(r"mmdet\.[\w.]*", getattr(node, "value", "")):
                 message = "a module that is imported by a string is not followed, and comes from 3.x"
                 yield NOT_PORTED.error(message, file.place(node), "write an import statement, and move again")
+
+
+def starts_a_run(node: ast.stmt) -> bool:
+    parts = ast.walk(node) if isinstance(node, (ast.Expr, ast.Assign)) else ()
+    calls = (one.func for one in parts if isinstance(one, ast.Call))
+    return any((getattr(call, "id", None) or getattr(call, "attr", None)) in _OF_A_PROGRAM for call in calls)
 
 
 def _ancestry(codebase: Codebase, module: str, node: ast.ClassDef) -> Iterator[tuple[str, ast.ClassDef]]:

@@ -70,6 +70,12 @@ class Types:
         best = max(map(rank, found.values()), default=())
         return [one for one in found.values() if rank(one) == best]
 
+    @cached_property
+    def replacements(self) -> list[Provider]:
+        """The registrations with `force=True` in the project's files."""
+        every = (one for providers in self.providers.values() for one in providers)
+        return [one for one in every if one.registration.is_forced and self._codebase.is_edited(one.module)]
+
     def is_general(self, provider: Provider) -> bool:
         """Whether every config that names the type means this one."""
         one = provider.registration
