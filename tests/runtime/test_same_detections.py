@@ -55,10 +55,10 @@ def test_other_configurations_give_the_detections_of_1x(name, project, recorded,
 
 @pytest.mark.mmdet(3)
 @pytest.mark.parametrize("family", ["faster_rcnn_nms_post", "rpn", "mask_rcnn", "ssd300"])
-def test_an_exact_config_for_2_28_stays_exact_on_3_3(family, project, tmp_path):
+def test_an_exact_config_for_2_28_stays_exact_on_3x(family, project, tmp_path):
     made = project(family)
     mmmigrate.migrate_config(made.old, output=tmp_path / "two.py", geometry="exact")
-    mmmigrate.migrate_config(tmp_path / "two.py", output=tmp_path / "three.py", to="3.3")
+    mmmigrate.migrate_config(tmp_path / "two.py", output=tmp_path / "three.py", to=TARGET)
     result = mmmigrate.verify_config(tmp_path / "three.py", made.weights, expect=made.expected)
     assert [one.matches for one in result.differences.values()] == [True, True], result.findings
 
@@ -70,7 +70,7 @@ def first_step(made):
     model = build_model(cfg)
     load_weights(model, made.weights)
     model.train()
-    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
+    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET != "2.28" else cfg.data.train, "train")
     step, samples = adapter().trainer(model, cfg), [dataset[0], dataset[1]]
     torch.manual_seed(0)
     # 3.x puts this before each loss of an RPN that lacks it.
@@ -143,7 +143,7 @@ def test_exact_parts_reach_spawned_workers(project, shapes_data):
     made = project("mask_rcnn", families.training_config_text("mask_rcnn", shapes_data))
     cfg = adapter().Config.fromfile(str(made.config))
     model = build_model(cfg)
-    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
+    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET != "2.28" else cfg.data.train, "train")
     head, copy = pickle.loads(pickle.dumps((model.rpn_head, dataset)))
     assert (type(head), type(head.bbox_coder)) == (type(model.rpn_head), type(model.rpn_head.bbox_coder))
     assert str(copy[0]).count("tensor") and type(copy) is type(dataset)
@@ -185,9 +185,9 @@ def test_a_cropped_box_ends_on_the_last_pixel(project, shapes_data):
     text = families.training_config_text("fcos", shapes_data).replace("dict(type='RandomFlip'", crop, 1)
     cfg = adapter().Config.fromfile(str(project("fcos", text).config))
     build_model(cfg)
-    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET == "3.3" else cfg.data.train, "train")
+    dataset = adapter().dataset(cfg.train_dataloader.dataset if TARGET != "2.28" else cfg.data.train, "train")
     samples = [dataset[0] for _ in range(60)]
-    if TARGET == "3.3":
+    if TARGET != "2.28":
         boxes = [box for one in samples for box in one["data_samples"].gt_instances.bboxes.tensor.tolist()]
     else:
         boxes = [box for one in samples for box in one["gt_bboxes"].data.tolist()]

@@ -1,4 +1,4 @@
-"""Public configs, migrated with their `_base_` trees, load in mmengine and build on 3.3."""
+"""Public configs, migrated with their `_base_` trees, load in mmengine and build on 3.3 and on the fork."""
 
 import copy
 import csv
@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from mmmigrate import MigrateError, migrate_config, migrate_configs
+from tests.conftest import TARGET
 
 pytestmark = [pytest.mark.mmdet(3), pytest.mark.sweep]
 
@@ -121,7 +122,7 @@ def build_all(paths):
 
 
 def test_the_configs_of_2_28_build(stock_configs, tmp_path, monkeypatch):
-    migrate_configs(stock_configs, output=tmp_path / "configs", to="3.3")
+    migrate_configs(stock_configs, output=tmp_path / "configs", to=TARGET)
     paths = sorted((tmp_path / "configs").rglob("*.py"))
     assert len(paths) == 666
     # Teachers' configs are named from the root of a checkout.
@@ -144,7 +145,7 @@ def test_older_and_peoples_configs_build(name, share, corpus, tmp_path):
         if name == "wild" and codes & {"bad-base", "unknown-argument"}:
             print("not stock:", file.name, *codes)
             continue
-        migrate_configs(file, output=tmp_path / str(number), to="3.3")
+        migrate_configs(file, output=tmp_path / str(number), to=TARGET)
         paths.append(min((tmp_path / str(number)).rglob(file.name), key=lambda path: "_base_" in path.parts))
     print(len(paths), "of", len(files), "configs")
     assert len(paths) > 0.8 * len(files)
