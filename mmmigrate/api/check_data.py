@@ -22,6 +22,7 @@ from mmmigrate.inspect.disguises import as_mmdet_reads_it
 from mmmigrate.inspect.exact import unwrap
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.datasets import RELEASES, SPLITS
+from mmmigrate.knowledge.releases import FORK, last_version
 from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import ConfigDict, Opaque, place
 
@@ -73,6 +74,7 @@ def check_data(
     ]
     is_v1 = any(dataset.is_v1 for split in splits for dataset in split.datasets)
     release = RELEASES[1 if is_v1 else max(versions.source.major, 2)]
+    release = last_version(FORK) if versions.source.is_fork else release
     result = DataCheck(tuple(one.finding for one in merged), summaries, release)
     if report is not None:
         from mmmigrate.data.report import write_report

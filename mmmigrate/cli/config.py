@@ -130,9 +130,13 @@ def _other_mmdet() -> list[Finding]:
             with open(
                 os.path.join(folder, "mmdet", "version.py"), encoding="utf-8", errors="replace"
             ) as file:
-                match = re.search(r"__version__ = ['\"]((\d+)\.(\d+)[\w.+]*)", file.read())
+                text = file.read()
         except OSError:
             continue
+        if "onedl-mmdetection" in text:  # The fork asks pip for its version.
+            message = f"the result is for MMDetection {_DEFAULT_TARGET}, but the fork is installed here"
+            return [OTHER_MMDET.note(message, fix="to run it here, add --to 3.5")]
+        match = re.search(r"__version__ = ['\"]((\d+)\.(\d+)[\w.+]*)", text)
         if not match or f"{match[2]}.{match[3]}" == _DEFAULT_TARGET or int(match[2]) < 2:
             return []
         target = "3.3" if int(match[2]) > 2 else f"2.{match[3]}"

@@ -6,7 +6,9 @@ import ast
 from dataclasses import replace
 from typing import Iterator
 
+from mmmigrate.config.training_faults import training_faults
 from mmmigrate.config.unfollowed import findings_on_unfollowed_code
+from mmmigrate.config.unimported import with_its_file
 from mmmigrate.data.checks.config_only import check_config
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import has_loop
@@ -52,7 +54,8 @@ def findings_of(config: Config, migration: Migration) -> list[Finding]:
         message = f"this config is written for MMDetection {written_for}, and is left as it is"
         return [NEWER_THAN_TARGET.note(message, config.path)]
     return [
-        *migration.findings,
+        *(with_its_file(finding, config.path, migration) for finding in migration.findings),
+        *training_faults(config.tree, migration.source, migration.target),
         *check_config(config, V1 if migration.model_is_v1 else migration.source),
         *_stray_commas(config),
         *_unused_pipelines(config),
@@ -68,9 +71,9 @@ def _left_by_hand(config: Config, migration: Migration) -> Iterator[Finding]:
         return  # mmyolo and its kin have other classes of the same names.
     for finding in audit_types(migration.config, migration):
         if finding.code in (REMOVED_TYPE.name, UNKNOWN_ARGUMENT.name) and finding.severity == "error":
-            yield replace(
-                finding, fix=f"{finding.fix}; if it is left from 2.x, migrate the 2.x config instead"
-            )
+            is_open = finding.fix is None or not finding.fix.startswith(("add _delete_", "move it"))
+            other = "; if it is left from 2.x, migrate the 2.x config instead" if is_open else ""
+            yield replace(finding, fix=f"{finding.fix}{other}")
 
 
 def missing_scope(config: Config) -> Iterator[Finding]:

@@ -46,6 +46,14 @@ LAST_WITH_TYPE = {
 # The last release that took an argument.
 LAST_WITH_ARGUMENT = {"background_label": Release(2, 4), "extra_convs_on_inputs": Release(2, 13)}
 
+# What the fork of Swin's authors calls the arguments of mmdet's SwinTransformer.
+SWIN_ARGUMENTS = {
+    "embed_dim": "embed_dims",
+    "ape": "use_abs_pos_embed",
+    "use_checkpoint": "with_cp",
+    "in_chans": "in_channels",
+}
+
 
 class Signature(NamedTuple):
     takes: list[str]

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import re
-from difflib import get_close_matches
 from typing import Any, Iterator, NamedTuple
 
 from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.inspect.generations import model_marks
+from mmmigrate.inspect.misplaced import Leftovers, leftovers
 from mmmigrate.inspect.own_types import is_carried
-from mmmigrate.knowledge.components import V1_COMPONENTS, Signature, is_stock, signature, similar_type
+from mmmigrate.knowledge.components import (
+    SWIN_ARGUMENTS,
+    V1_COMPONENTS,
+    Signature,
+    is_stock,
+    signature,
+    similar_type,
+)
 from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.knowledge.releases import Target
+from mmmigrate.rules.audit_fixes import argument_fix, removed_type_fix
 from mmmigrate.rules.rule import Migration
 from mmmigrate.source.tree import ConfigDict, as_list, plain, walk
 
@@ -53,7 +61,6 @@ _STOCK_INSTEAD = {
     "albumentation": "use Albu",
     "Albumentation": "use Albu",
 }
-_SWIN_ARGUMENTS = {"embed_dim": "embed_dims", "ape": "use_abs_pos_embed", "use_checkpoint": "with_cp"}
 
 
 class Use(NamedTuple):
@@ -192,7 +199,7 @@ def _namesake(uses: list[Use], stock: Signature, migration: Migration) -> Findin
 def _removed(uses: list[Use], migration: Migration) -> Finding:
     use = uses[0]
     message = f"{use.name} is no longer part of mmdet {migration.target}, so building it raises a KeyError"
-    return REMOVED_TYPE.error(message, use.cfg.place("type"), "replace it, or port its class")
+    return REMOVED_TYPE.error(message, use.cfg.place("type"), removed_type_fix(use.name, migration))
 
 
 def _extra_keys(use: Use, stock: Signature) -> list[str]:
@@ -208,34 +215,45 @@ def _quoted(names: list[str]) -> str:
 
 
 def _arguments(uses: list[Use], stock: Signature, migration: Migration) -> Iterator[Finding]:
-    name, release = uses[0].name, f"mmdet {migration.target}"
     extras: dict[str, Use] = {}
+    merged = []
     for use in uses:
-        for key in _extra_keys(use, stock):
+        keys = _extra_keys(use, stock)
+        left = leftovers(use.cfg, set(keys) - set(stock.old)) if keys and stock.others == "refused" else None
+        merged += [inherited_arguments(left)] if left else []
+        for key in (key for key in keys if not left or key not in left.keys):
             extras.setdefault(key, use)
-    for key, use in extras.items():
-        severity: Severity = "warning"
-        if key in stock.old:
-            message = f"`{key}` is an old name, which {name} of {release} takes only with a warning"
-        elif stock.others == "ignored":
-            severity, message = "note", f"{name} of {release} ignores `{key}`"
-        else:
-            severity, message = "error", f"{name} of {release} does not take `{key}`, and raises a TypeError"
-        near = get_close_matches(key, [other for other in stock.takes if other not in use.cfg], 1, 0.75)
-        fix = (
-            f"write `{near[0]}`, if that is what you mean"
-            if near
-            else "remove it, or port the code that read it"
-        )
-        if name == "SwinTransformer" and key in _SWIN_ARGUMENTS:
-            message += (
-                "\nThe config is for the fork of Swin's authors, whose checkpoints have other keys too."
-            )
-            fix = f"write `{_SWIN_ARGUMENTS[key]}`, and convert_weights=True to start from their backbone"
-        yield UNKNOWN_ARGUMENT.finding(severity, message, use.cfg.place(key), fix)
-    if extras:
-        # A missing argument is then most often one of these under its new name.
-        return
+    yield from merged
+    yield from (_extra_argument(key, use, stock, migration) for key, use in extras.items())
+    # A missing argument is otherwise most often one of these under its new name.
+    if not extras and not merged:
+        yield from _missing_arguments(uses, stock, migration)
+
+
+def inherited_arguments(left: Leftovers) -> Finding:
+    return UNKNOWN_ARGUMENT.error(
+        f"{left.cause}\nIt does not take them, and raises a TypeError.", left.at, left.fix
+    )
+
+
+def _extra_argument(key: str, use: Use, stock: Signature, migration: Migration) -> Finding:
+    owner = f"{use.name} of mmdet {migration.target}"
+    severity: Severity = "warning"
+    if key in stock.old:
+        message = f"`{key}` is an old name, which {owner} takes only with a warning"
+    elif stock.others == "ignored":
+        severity, message = "note", f"{owner} ignores `{key}`"
+    else:
+        severity, message = "error", f"{owner} does not take `{key}`, and raises a TypeError"
+    fix = argument_fix(use.cfg, key, stock, migration)
+    if use.name == "SwinTransformer" and key in SWIN_ARGUMENTS:
+        message += "\nThe config is for the fork of Swin's authors, whose checkpoints have other keys too."
+        fix = f"write `{SWIN_ARGUMENTS[key]}`, and convert_weights=True to start from their backbone"
+    return UNKNOWN_ARGUMENT.finding(severity, message, use.cfg.place(key), fix)
+
+
+def _missing_arguments(uses: list[Use], stock: Signature, migration: Migration) -> Iterator[Finding]:
+    name, release = uses[0].name, f"mmdet {migration.target}"
     for use in uses:
         supplied = ("train_cfg", "test_cfg", *(["num_classes"] if use.key == "rpn_head" else []))
         missing = [key for key in stock.needs if key not in use.cfg and key not in supplied]

@@ -11,7 +11,7 @@ from mmmigrate.inspect.class_counts import assumption
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import V2, Release, Target
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
-from mmmigrate.rules import checkpoints, geometry, v1_to_v2, v2_to_v3, v3_to_fork, within_v2
+from mmmigrate.rules import checkpoints, geometry, swin, v1_to_v2, v2_to_v3, v3_to_fork, within_v2
 from mmmigrate.rules.audit import audit
 from mmmigrate.rules.rule import Geometry, Migration, Rule
 from mmmigrate.rules.unknown_values import apply_without_guessing
@@ -25,6 +25,7 @@ RULES: list[Rule] = [
     *v2_to_v3.FIRST,
     *geometry.FIRST,
     *v1_to_v2.RULES,
+    *swin.RULES,
     *within_v2.RULES,
     *checkpoints.RULES,
     *v2_to_v3.RULES,

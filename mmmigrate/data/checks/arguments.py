@@ -11,6 +11,7 @@ from mmmigrate.data.faults import BUILD, EVALUATE, LOAD, Fault, stops
 from mmmigrate.data.specs import Dataset, Wrapper
 from mmmigrate.findings import Code
 from mmmigrate.inspect.classes import names_in
+from mmmigrate.inspect.misplaced import leftovers
 from mmmigrate.knowledge.datasets import ARGUMENTS, KINDS, RELEASES, VOC_ARGUMENTS
 from mmmigrate.source.tree import ConfigDict
 
@@ -74,8 +75,11 @@ def _unknown_arguments(dataset: Dataset) -> Iterator[Fault]:
         yield bad_setting(dataset, old[0], what, unexpected(old[0]), fix)
         tolerated = (*tolerated, *old)
     unset = [key for key in known if key not in dataset.cfg]
-    for key in dataset.cfg:
-        if key not in (*known, *tolerated, *_CLASS_KEYS):
+    extra = [key for key in dataset.cfg if key not in (*known, *tolerated, *_CLASS_KEYS)]
+    if left := leftovers(dataset.cfg, extra):
+        yield bad_setting(dataset, "type", left.cause, unexpected(left.keys[0]), left.fix)
+    for key in extra:
+        if not left or key not in left.keys:
             near = _RENAMED.get((dataset.major, key)) or "".join(
                 difflib.get_close_matches(str(key), unset, 1, 0.75)
             )

@@ -7,6 +7,7 @@ import os
 from collections import Counter
 from typing import Dict, Iterator, Sequence
 
+from mmmigrate.data.checks.semantic_maps import check_semantic_maps
 from mmmigrate.data.faults import LOAD, Corners, Fault, Image, Log, brief, error_if, stops
 from mmmigrate.data.formats.contents import Request, is_size
 from mmmigrate.data.formats.image_headers import Header, read_headers
@@ -76,6 +77,7 @@ def check_images(request: Request, images: Sequence[Image], finder: Finder) -> D
         for path in (os.path.join(dataset.seg_prefix, image.seg_name) for image in images if image.seg_name):
             if not os.path.isfile(path):
                 log.add(fault, value=path)
+        check_semantic_maps(dataset, images, log)
     return digests
 
 

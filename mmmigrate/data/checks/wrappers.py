@@ -9,6 +9,7 @@ from mmmigrate.data.checks.heads import Model
 from mmmigrate.data.faults import BUILD, EVALUATE, Fault, stops
 from mmmigrate.data.specs import Dataset, Split, Wrapper, nodes, number
 from mmmigrate.findings import Code
+from mmmigrate.inspect.misplaced import leftovers, move_inside
 from mmmigrate.knowledge.datasets import ARGUMENTS, WRAPPERS
 from mmmigrate.source.tree import Opaque
 
@@ -71,11 +72,14 @@ def _misplaced(node: Wrapper, major: int) -> Iterator[Fault]:
     takes = _TAKES.get(node.type or "", ())
     if not takes or takes[0] not in node.cfg:
         return
-    for key in node.cfg:
-        if key in (*takes, "type", "lazy_init", "_scope_"):
-            continue
-        fix = f"move it into `{takes[0]}`" if key in (*ARGUMENTS[2], *ARGUMENTS[3]) else "remove it"
-        if major == 3 or node.type == "MultiImageMixDataset":
+    extra = [key for key in node.cfg if key not in (*takes, "type", "lazy_init", "_scope_")]
+    refuses = major == 3 or node.type == "MultiImageMixDataset"
+    left = leftovers(node.cfg, extra)
+    if left and refuses:
+        yield bad_setting(node, "type", left.cause, unexpected(left.keys[0]), left.fix)
+    for key in (key for key in extra if not left or key not in left.keys):
+        fix = move_inside(node.cfg, key) if key in (*ARGUMENTS[2], *ARGUMENTS[3]) else "remove it"
+        if refuses:
             yield bad_setting(node, key, f"{node.type} takes no `{key}`", unexpected(key), fix)
         elif key in ARGUMENTS[2] and key not in ("classes", "test_mode"):
             what, effect = f"`{key}` is given to {node.type}", "mmdet passes over it without a word."

@@ -12,7 +12,9 @@ from mmmigrate.source.tree import clone, same
 RULES: list[Rule] = [
     arguments.respell_temperature,
     arguments.make_channel_flags_boolean,
+    arguments.mend_iou_thresholds,
     behaviour.report_changed_parts,
+    behaviour.report_dino,
 ]
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.inspect.checkpoints import HOOK, has_hook
+from mmmigrate.rules.checkpoints import OLD_CHECKPOINT
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.source.tree import ConfigDict, type_of, walk
 
 _GLIP = (
@@ -34,3 +36,25 @@ def report_changed_parts(config: ConfigDict, migration: Migration) -> None:
     for name, (message, fix) in _CHANGED.items():
         if name in parts:
             migration.report(BEHAVIOUR_DIFFERS.warning(message, parts[name].place("type"), fix))
+
+
+@rule("dino-positions", since="3.4")
+def report_dino(config: ConfigDict, migration: Migration) -> None:
+    """The fork's DINO encodes a box in twice as many numbers. Its Grounding DINO does not follow suit."""
+    for model in walk(config.get("model")):
+        if type_of(model) == "GroundingDINO":
+            message = (
+                "the fork builds Grounding DINO, but its decoder stops on the first image with a RuntimeError"
+            )
+            migration.report(NO_EQUIVALENT.error(message, model.place("type"), "stay with 3.3"))
+        elif type_of(model) == "DINO" and not has_hook(config):
+            message = (
+                "the fork's DINO has a wider `ref_point_head` than that of 3.3\n"
+                "Stock mmdet only warns of an old checkpoint's layer, and leaves it random."
+            )
+            fix = f"run `mmmigrate weights convert --to 3.5` on each checkpoint, or import '{HOOK}'"
+            if config.get("load_from"):
+                migration.require_import(HOOK)
+                message += f"\n'{HOOK}' is added to `custom_imports` to convert it, exactly, as it loads."
+                fix = "keep that line, or give `load_from` the result of `mmmigrate weights convert`"
+            migration.report(OLD_CHECKPOINT.warning(message, model.place("type"), fix))

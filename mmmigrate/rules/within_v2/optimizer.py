@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.misplaced import leftovers
 from mmmigrate.knowledge.parameters import OPTIMIZER_ARGUMENTS
-from mmmigrate.rules.audit_types import UNKNOWN_ARGUMENT
+from mmmigrate.rules.audit_types import UNKNOWN_ARGUMENT, inherited_arguments
 from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.source.tree import ConfigDict
 
@@ -17,10 +18,10 @@ def check_optimizer_arguments(config: ConfigDict, migration: Migration) -> None:
     takes = OPTIMIZER_ARGUMENTS.get(optimizer.type or "")
     if takes is None or optimizer.get("constructor") not in (None, "DefaultOptimizerConstructor"):
         return
-    for key in optimizer:
-        if key not in (*takes, *_FOR_THE_BUILDER):
-            at, typed_at = optimizer.place(key), optimizer.place("type")
-            is_inherited = at and typed_at and at.file != typed_at.file
-            fix = "add _delete_=True to the optimizer that changes the type" if is_inherited else "remove it"
-            message = f"{optimizer.type} does not take `{key}`, and raises a TypeError"
-            migration.report(UNKNOWN_ARGUMENT.error(message, at, fix))
+    refused = [key for key in optimizer if key not in (*takes, *_FOR_THE_BUILDER)]
+    left = leftovers(optimizer, refused)
+    if left:
+        migration.report(inherited_arguments(left))
+    for key in (key for key in refused if not left or key not in left.keys):
+        message = f"{optimizer.type} does not take `{key}`, and raises a TypeError"
+        migration.report(UNKNOWN_ARGUMENT.error(message, optimizer.place(key), "remove it"))

@@ -85,7 +85,7 @@ SAID = [
     ),
     (RUNNER + "evaluation = dict(start=3, interval=2)", "note", "multiples of 2"),
     ("\nlr_config = dict(policy='CosineAnnealing', min_lr=0)", "error", "length of the run"),
-    ("\nrunner = dict(type='EpochBasedRunnerAmp', max_epochs=3)", "error", "one Runner"),
+    ("\nrunner = dict(type='MyRunner', max_epochs=3)", "error", "one Runner"),
     ("\nworkflow = [('train', 1), ('val', 1)]", "warning", "but no loss"),
     ("log_config = dict(hooks=[\ndict(type='PaviLoggerHook')])", "warning", "no back end"),
     (

@@ -1,0 +1,6 @@
+# Migrated to MMDetection 3.5 by mmmigrate.
+# mmmigrate config --to 3.5
+default_scope = 'mmdet'
+model = dict(type='DINO', num_queries=900)
+load_from = 'dino_on_3_3.pth'
+custom_imports = dict(imports=['mmmigrate.hook'], allow_failed_imports=False)

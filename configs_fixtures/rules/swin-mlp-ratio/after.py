@@ -1,0 +1,3 @@
+# Migrated to MMDetection 3.3 by mmmigrate.
+# mmmigrate config --to 3.3 --from 2.28
+model = dict(backbone=dict(type='SwinTransformer', mlp_ratio=4))

@@ -1,0 +1,23 @@
+"""Types that mmdet does not know only because nothing imports the file that has them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mmmigrate.findings import Finding
+from mmmigrate.inspect.class_files import file_that_registers, how_to_import
+from mmmigrate.rules.audit_types import UNKNOWN_TYPE
+from mmmigrate.rules.rule import Migration
+
+
+def with_its_file(finding: Finding, config: str, migration: Migration) -> Finding:
+    """The same finding, with the project's own file in place of a guess at the cause."""
+    name, is_unknown, _ = finding.message.partition(" is not part of mmdet ")
+    if finding.code != UNKNOWN_TYPE.name or finding.severity != "error" or not is_unknown:
+        return finding
+    path = file_that_registers(name, config)
+    if path is None:
+        return finding
+    needs_porting = migration.source.major != migration.target.major
+    fix = "move the project with `mmmigrate project . -o NEW`" if needs_porting else how_to_import(path)
+    return replace(finding, message=f"{finding.message}\nIt is registered in {path.as_posix()}.", fix=fix)
