@@ -11,7 +11,7 @@ from mmmigrate.doctor.messages import TOPICS
 INTRODUCTION = """\
 # From an error message to the cure
 
-<!-- Made by `python scripts/list_errors.py > docs/errors.md` from mmmigrate/doctor/messages.py. -->
+<!-- Made by `python scripts/list_errors.py > docs/errors.md` from mmmigrate/doctor/messages/. -->
 
 Search this page for your message, or let [`doctor`](doctor.md) do it:
 
@@ -35,9 +35,10 @@ def section(cause):
     lines = [line for message in cause.messages for line in spelled_out(message)]
     title = (
         cause.title
-        if re.match(r"mm|numpy|torch|yapf|setuptools", cause.title)
+        if re.match(r"mm|albumentations|numpy|torch|yapf|setuptools", cause.title)
         else cause.title[0].upper() + cause.title[1:]
     )
+    cause = cause._replace(cure=cause.cure.replace("RELEASE_3", "RELEASE"))
     is_command = cause.cure.startswith(("mmmigrate", "pip"))
     cure = f"Run `{cause.cure}`." if is_command else f"{cause.cure[0].upper()}{cause.cure[1:]}."
     return "\n".join([f"### {title}", "", "```text", *lines, "```", "", f"{cause.explanation} {cure}"])

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import replace
+
+from packaging.version import Version
 
 from mmmigrate.doctor.diagnosis import Diagnosis, examine
 from mmmigrate.doctor.environment import read_environment
-from mmmigrate.findings import BAD_OPTION, PathLike
+from mmmigrate.findings import BAD_OPTION, Finding, MigrateError, PathLike
 
 
 def diagnose_environment(
@@ -28,11 +31,24 @@ def diagnose_environment(
         raise BAD_OPTION.refusal(f"the time limit must be a positive number of seconds, not {timeout:g}")
     if log is None:
         return examine(read_environment(python), config, timeout if probe else None)
+    if python is None:
+        return Diagnosis(tuple(_explained(log, config, None)))
+    environment = read_environment(python)
+    logged = _explained(log, config, environment.version("mmdet"))
+    diagnosis = examine(environment, config, timeout if probe else None)
+    return replace(diagnosis, findings=tuple(dict.fromkeys([*logged, *diagnosis.findings])))
+
+
+def _explained(log: PathLike, config: PathLike | None, mmdet: Version | None) -> list[Finding]:
     from mmmigrate.doctor.log import explain_log
 
-    if python is None:
-        return Diagnosis(tuple(explain_log(log, config)))
-    environment = read_environment(python)
-    logged = explain_log(log, config, environment.version("mmdet"))
-    diagnosis = examine(environment, config, timeout if probe else None)
-    return replace(diagnosis, findings=(*logged, *diagnosis.findings))
+    logged = explain_log(log, config, mmdet)
+    # A log may come from another machine, and the config's name only serve to complete the commands.
+    if config is None or not os.path.isfile(config):
+        return logged
+    from mmmigrate.doctor.context import settle
+
+    try:
+        return settle(logged, config, mmdet)
+    except MigrateError as error:
+        return [*logged, error.finding]

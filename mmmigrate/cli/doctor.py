@@ -43,7 +43,8 @@ def _inventory(diagnosis: Diagnosis) -> str:
     rows["operators"] = _OPERATORS[diagnosis.operators_ran_on]
     if diagnosis.config_release:
         rows["config"] = f"written for mmdet {diagnosis.config_release}"
-    lines = [f"{name:12} {value}" for name, value in rows.items()]
+    width = max(12, *map(len, rows))
+    lines = [f"{name:{width}} {value}" for name, value in rows.items()]
     if all(finding.severity == "note" for finding in diagnosis.findings):
         lines.append("Everything fits.")
     return "\n".join(lines)

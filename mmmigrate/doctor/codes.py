@@ -8,5 +8,5 @@ NOT_INSTALLED = Code("not-installed", "A package that mmdet needs cannot be impo
 VERSIONS_DO_NOT_FIT = Code("versions-do-not-fit", "mmdet does not take this mmcv, mmengine or torch.")
 NO_OPERATORS = Code("no-operators", "mmcv, or an mmdet before 2.3, lacks its compiled operators.")
 OPERATORS_DO_NOT_FIT = Code("operators-do-not-fit", "The operators were built for another torch or CUDA.")
-TOO_NEW = Code("dependency-too-new", "numpy, yapf, setuptools, Pillow or torch is too new for the stack.")
+TOO_NEW = Code("dependency-too-new", "Python, torch, numpy or another package is too new for the stack.")
 OTHER_RELEASE = Code("config-for-other-release", "A config is written for another mmdet than the one in use.")

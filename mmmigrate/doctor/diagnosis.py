@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from mmmigrate.doctor.codes import OTHER_RELEASE
+from mmmigrate.doctor.codes import (
+    NO_OPERATORS,
+    NOT_INSTALLED,
+    OPERATORS_DO_NOT_FIT,
+    OTHER_RELEASE,
+    TOO_NEW,
+    VERSIONS_DO_NOT_FIT,
+)
 from mmmigrate.doctor.environment import Environment
 from mmmigrate.doctor.installation import check_installation
 from mmmigrate.doctor.probe import probe_operators
 from mmmigrate.doctor.recipes import install_command
+from mmmigrate.doctor.repairs import NEWEST_FORK, past_upstream
 from mmmigrate.doctor.versions import check_versions
 from mmmigrate.findings import Code, Finding, PathLike, has_errors
-from mmmigrate.knowledge.requirements import needs_of, recipe_for
+from mmmigrate.knowledge.releases import FORK
+from mmmigrate.knowledge.requirements import FORKED, needs_of, recipe_for, within
 
 WAY_OUT = Code("way-out", "The install that fits the config, or the migration that fits the install.")
 
 _NEWEST = Version("3.3.0")
+_TOO_NEW_FOR_UPSTREAM = {
+    code.name for code in (NOT_INSTALLED, NO_OPERATORS, OPERATORS_DO_NOT_FIT, TOO_NEW, VERSIONS_DO_NOT_FIT)
+}
 
 
 @dataclass(frozen=True)
@@ -43,23 +57,25 @@ def examine(environment: Environment, config: PathLike | None, seconds: float | 
         from mmmigrate.doctor.fit import check_fit  # Importing the rules takes longer than all the rest.
 
         fit = check_fit(config, mmdet)
-    findings = [*check_installation(environment), *check_versions(environment)]
+    findings = [*check_installation(environment), *check_versions(environment, fit.types if fit else ())]
     if seconds and not has_errors(findings):
         device, failures = probe_operators(environment, seconds)
         findings += failures
+    is_broken = has_errors(findings)
     findings += fit.findings if fit else []
     is_foreign = any(one.code == OTHER_RELEASE.name and one.severity == "error" for one in findings)
-    home = mmdet if mmdet and needs_of(mmdet) else _NEWEST
-    if fit and (is_foreign or mmdet is None):
-        home = fit.home
-    install = install_command(home) if has_errors(findings) else None
+    home = _home(environment, fit.home if fit and (is_foreign or mmdet is None) else None)
+    checkout = environment.checkout if home == mmdet else None
+    install = install_command(home, checkout) if is_broken or is_foreign else None
     if install:
         aim = "to keep the config as it is" if fit else "to start afresh"
-        message = f"{aim}, install mmdet {home} in a new environment with Python {recipe_for(home).python}"
+        what = "this copy of mmdet" if checkout else "mmdet"
+        message = f"{aim}, install {what} {home} in a new environment with Python {recipe_for(home).python}"
         findings.append(WAY_OUT.note(message, fix=install))
     if fit and fit.migration:
         aim = f"to keep mmdet {mmdet}" if mmdet else "to use a newer mmdet"
         findings.append(WAY_OUT.note(f"{aim}, migrate the config", fix=fit.migration))
+    findings += _offer_fork(environment, findings, config) if not within(home, FORKED) else []
     return Diagnosis(
         findings=tuple(findings),
         python=environment.python,
@@ -70,3 +86,27 @@ def examine(environment: Environment, config: PathLike | None, seconds: float | 
         install_command=install,
         migrate_command=fit.migration if fit else None,
     )
+
+
+def _home(environment: Environment, of_config: Version | None) -> Version:
+    """The release to install afresh."""
+    mmdet = environment.version("mmdet")
+    if of_config or (mmdet and needs_of(mmdet)):
+        return of_config or mmdet or _NEWEST
+    return NEWEST_FORK if past_upstream(environment) else _NEWEST
+
+
+def _offer_fork(environment: Environment, findings: list[Finding], config: PathLike | None) -> list[Finding]:
+    """Upstream's releases need an old Python and torch, and those do not run on a new GPU."""
+    mmdet = environment.version("mmdet")
+    troubles = [one for one in findings if one.severity != "note" and one.code in _TOO_NEW_FOR_UPSTREAM]
+    cause = "this GPU" if any("this GPU" in one.message for one in troubles) else past_upstream(environment)
+    if not troubles or not cause or (mmdet and within(mmdet, FORKED)):
+        return []
+    path = shlex.quote(os.fspath(config)) if config else "CFG"
+    message = (
+        f"upstream does not keep up with {cause}, and the maintained fork does\n"
+        f"Install onedl-mmdetection {NEWEST_FORK} in a new environment with Python "
+        f"{recipe_for(NEWEST_FORK).python}, and run `mmmigrate config {path} --to {FORK} -o new.py`."
+    )
+    return [WAY_OUT.note(message, fix=install_command(NEWEST_FORK))]

@@ -14,13 +14,17 @@ from packaging.version import Version
 
 from mmmigrate.doctor.interpreter import BAD_INTERPRETER, ask
 from mmmigrate.findings import PathLike
-from mmmigrate.knowledge.requirements import parse_version
+from mmmigrate.knowledge.requirements import FORK_NAMES, parse_version
 
 MODULES = {
-    name: "PIL" if name == "pillow" else name
-    for name in ("mmdet", "mmcv", "mmengine", "torch", "torchvision", "numpy", "yapf", "setuptools", "pillow")
+    name: {"pillow": "PIL", "openmim": "mim"}.get(name, name)
+    for name in (
+        *("mmdet", "mmcv", "mmengine", "torch", "torchvision", "numpy", "yapf", "setuptools", "pillow"),
+        *("albumentations", "transformers", "openmim"),
+    )
 }
-_OTHER_NAMES = {"mmcv-full": "mmcv", "mmcv-lite": "mmcv", "pillow-simd": "pillow"}
+_OTHER_NAMES = {"mmcv-full": "mmcv", "mmcv-lite": "mmcv", "pillow-simd": "pillow", "onedl-mim": "openmim"}
+_OTHER_NAMES.update((published, module) for module, published in FORK_NAMES.items())
 SURVEY_SECONDS = 20
 
 _RECORD = re.compile(r"([a-z_]+(?:-[a-z]+)?)(?:-(\d[^-]*).*)?\.(?:dist-info|egg-info|egg)")
@@ -71,6 +75,16 @@ class Environment:
 
     def version(self, name: str) -> Version | None:
         return self.packages[name].version if name in self.packages else None
+
+    def is_forked(self, name: str) -> bool:
+        return name in self.packages and self.packages[name].label.startswith(f"{FORK_NAMES[name]} ")
+
+    @property
+    def checkout(self) -> str | None:
+        """The folder of an mmdet that pip did not put there, and that may therefore have been edited."""
+        folder = self.packages["mmdet"].folder if "mmdet" in self.packages else None
+        is_pips = folder is None or os.path.basename(os.path.dirname(folder)).endswith("-packages")
+        return None if is_pips or folder is None else os.path.dirname(folder)
 
     def tool(self, name: str) -> str:
         """How to call pip or mim so that it acts on this environment."""
@@ -135,8 +149,10 @@ def _package(name: str, folder: str, records: Sequence[Record]) -> Package:
     """The package's own files count before pip's records, which outlive a `git checkout` or an overwrite."""
     beside = [record for record in records if record.site == os.path.dirname(folder)]
     written = _written_version(folder) or next((record.version for record in beside), "")
-    if not written and name not in ("mmdet", "mmcv", "mmengine"):
-        written = next((record.version for record in records), "")
+    if not written:
+        # The fork asks pip for its version, also where it is installed as a link to a checkout.
+        believed = (one for one in records if name not in FORK_NAMES or one.name == FORK_NAMES[name])
+        written = next((record.version for record in believed), "")
     version = parse_version(written)
     names = [record.name for record in beside or records if parse_version(record.version) == version]
     return Package(f"{names[-1] if names else name} {written or '(no version)'}", version, folder)

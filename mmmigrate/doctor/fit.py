@@ -10,12 +10,13 @@ from packaging.version import Version
 
 from mmmigrate.config.faults import missing_scope
 from mmmigrate.config.options import Options, is_unchanged, require_config
+from mmmigrate.config.training_faults import training_faults
 from mmmigrate.doctor.codes import OTHER_RELEASE
 from mmmigrate.findings import Finding, PathLike
 from mmmigrate.inspect.versions import infer
-from mmmigrate.knowledge.releases import V1, V2, V3, Release, Target, last_version
+from mmmigrate.knowledge.releases import V1, V2, Release, last_version, target_for
 from mmmigrate.source.read.config import Config, read_config
-from mmmigrate.source.tree import walk
+from mmmigrate.source.tree import type_of, walk
 
 
 class Fit(NamedTuple):
@@ -26,11 +27,24 @@ class Fit(NamedTuple):
     migration: str | None
     """The command that makes the config fit, if it does not and can."""
     findings: list[Finding]
+    types: frozenset[str | None] = frozenset()
+    """Those that the config names."""
 
 
 def check_fit(path: PathLike, mmdet: Version | None) -> Fit:
     config = read_config(path)
     require_config(config)
+    fit = _fit(config, mmdet)
+    types = frozenset(map(type_of, walk(config.tree)))
+    if fit.findings and fit.findings[0].code == OTHER_RELEASE.name and fit.findings[0].severity == "error":
+        return fit._replace(types=types)
+    release = infer(config).source
+    return fit._replace(
+        findings=[*fit.findings, *training_faults(config.tree, release, release)], types=types
+    )
+
+
+def _fit(config: Config, mmdet: Version | None) -> Fit:
     versions = infer(config)
     last = min(versions.source, V1) if versions.model_is_v1 else versions.source
     home = Version(last_version(last))
@@ -40,7 +54,7 @@ def check_fit(path: PathLike, mmdet: Version | None) -> Fit:
     if versions.ambiguous:
         written_for = "1.x or an early 2.x"
     installed = Release(mmdet.major, mmdet.minor) if mmdet else max(V2, last)
-    target = V3 if installed.has_mmengine else Target(*installed)
+    target = target_for(installed)
     command = migrate_command(config.path, target) + (" --from RELEASE" if versions.ambiguous else "")
     if mmdet is None:
         return Fit(written_for, home, command if last < target else None, [])
@@ -59,7 +73,7 @@ def check_fit(path: PathLike, mmdet: Version | None) -> Fit:
         return Fit(written_for, home, command, [finding])
     if last.major < installed.major or (last < installed <= V2 and not config.marked):
         return Fit(written_for, home, command, [OTHER_RELEASE.error(misfit, config.path)])
-    if installed <= V2 and not is_unchanged(Options(target).migrate(config)):
+    if (installed <= V2 or installed.is_fork) and not is_unchanged(Options(target).migrate(config)):
         message = f"this config has settings that mmdet {mmdet} has renamed, moved or given another default"
         return Fit(written_for, home, command, [OTHER_RELEASE.warning(message, config.path)])
     return Fit(written_for, home, None, list(missing_scope(config)) if last.has_mmengine else [])

@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from typing import Iterator
 
 from mmmigrate.doctor.codes import NO_OPERATORS, NOT_INSTALLED, OPERATORS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment
-from mmmigrate.doctor.versions import install_fix
+from mmmigrate.doctor.repairs import install_fix
 from mmmigrate.findings import Code, Finding
-from mmmigrate.knowledge.requirements import OPERATORS_IN_MMCV, OWN_OPERATORS, within
+from mmmigrate.knowledge.requirements import FORK_NAMES, OPERATORS_IN_MMCV, OWN_OPERATORS, within
 
 TWO_MMCVS = Code("two-mmcvs", "mmcv, mmcv-full and mmcv-lite write into one folder, and two are installed.")
+FORK_AND_UPSTREAM = Code("fork-and-upstream", "The fork's mmdet or mmengine is installed over upstream's.")
 SHADOWED = Code("shadowed", "A checkout stands in front of the installed mmdet, mmcv or mmengine.")
 
 
 def check_installation(environment: Environment) -> Iterator[Finding]:
     yield from _missing(environment)
     yield from _shadows(environment)
-    records = environment.records["mmcv"]
+    for name in FORK_NAMES:
+        yield from _installed_twice(environment, name)
+    yield from _operators(environment)
+
+
+def _installed_twice(environment: Environment, module: str) -> Iterator[Finding]:
+    records = environment.records[module]
     for site in dict.fromkeys(record.site for record in records):
         together = {record.name: record.version for record in records if record.site == site}
         if len(together) > 1:
             names = " and ".join(f"{name} {version}" for name, version in together.items())
             message = f"{names} are both installed\n"
             message += "They share one folder, so each has overwritten files of the other."
-            yield TWO_MMCVS.error(message, site, reinstall_operators(environment, "mmcv"))
-    yield from _operators(environment)
+            if module == "mmcv":
+                yield TWO_MMCVS.error(message, site, reinstall_operators(environment, module))
+            elif FORK_NAMES[module] in together:
+                pip, kept = environment.tool("pip"), f"{FORK_NAMES[module]}=={together[FORK_NAMES[module]]}"
+                fix = f"{pip} uninstall -y {' '.join(together)} && {pip} install {kept}"
+                yield FORK_AND_UPSTREAM.error(message, site, fix)
 
 
 def operators_home(environment: Environment) -> str:
@@ -73,11 +86,12 @@ def _shadows(environment: Environment) -> Iterator[Finding]:
             message += (
                 "A notebook or `python -m` started here takes this one; `python tools/train.py` does not."
             )
-            fix = "work from another folder"
+            otherwise = "work from another folder"
         else:
             message += "This one comes earlier in sys.path, through PYTHONPATH or another installation."
-            fix = "take it off the path"
-        fix += f", or install this copy in the other's place: {environment.tool('pip')} install -e FOLDER"
+            otherwise = "take it off the path"
+        install = f"{environment.tool('pip')} install -e {shlex.quote(os.path.dirname(seen.folder or ''))}"
+        fix = f"if your project is written for this copy, run `{install}`; if not, {otherwise}"
         yield SHADOWED.finding(
             "warning" if seen.version == hidden.version else "error", message, seen.folder, fix
         )
@@ -96,7 +110,10 @@ def _operators(environment: Environment) -> Iterator[Finding]:
     fix = reinstall_operators(environment, home)
     if not built:
         message = f"{package.label} has no compiled operators\n"
-        if home == "mmcv":
+        if environment.is_forked(home):
+            message += "The fork imports without them, and stops with a RuntimeError at the first NMS. "
+            message += "They are in its wheel for your torch and CUDA, or are compiled from its source."
+        elif home == "mmcv":
             message += "mmdet stops with `No module named 'mmcv._ext'`. "
             message += "They are in mmcv-full before 2.0, and in mmcv, not mmcv-lite, from then on."
         else:

@@ -13,9 +13,11 @@ from typing import Iterator, NamedTuple
 
 from packaging.version import Version
 
-from mmmigrate.doctor.messages import TOPICS, Cause
+from mmmigrate.doctor.messages import TOPICS
+from mmmigrate.doctor.messages.cause import Cause
 from mmmigrate.files import CANNOT_READ, read_bytes
 from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Place
+from mmmigrate.knowledge.releases import FORK, V2, V3, Release, target_for
 from mmmigrate.knowledge.requirements import parse_version
 
 UNKNOWN_MESSAGE = Code("unknown-message", "A log holds no error whose cause is known here.")
@@ -47,10 +49,12 @@ def explain_log(
             "the log is empty", name, "errors go to standard error: capture it with 2>&1"
         )
     hits = _hits(text)
-    words = {"CFG": shlex.quote(os.fspath(config)) if config else "CFG", "RELEASE": _release(text, mmdet)}
+    release = _release(text, mmdet)
+    words = {"RELEASE_3": str(max(release, V3)), "RELEASE": str(release)}
+    words["CFG"] = shlex.quote(os.fspath(config)) if config else "CFG"
     findings = []
     for cause, start, _ in sorted(hits, key=lambda hit: hit.start):
-        cure = re.sub("CFG|RELEASE", lambda word: words[word[0]], cause.cure)
+        cure = re.sub("|".join(words), lambda word: words[word[0]], cause.cure)
         message = f"{cause.title}\n> {_quote(text, start)}\n{cause.explanation}"
         findings.append(cause.code.finding(cause.severity, message, _place(name, text, start), cure))
     if all(finding.severity != "error" for finding in findings):
@@ -86,6 +90,7 @@ def _hits(text: str) -> list[Hit]:
     causes = [cause for topic in TOPICS.values() for cause in topic]
     for cause in sorted(causes, key=lambda cause: cause.is_vague):
         spans = (span for message in cause.messages for span in _spans(message, text))
+        spans = (span for span in spans if all(span[1] != hit.end for hit in hits))
         if cause.is_vague:
             if any(_outranks(hit.cause, cause) for hit in hits):
                 continue
@@ -164,18 +169,20 @@ def _place(name: str, text: str, at: int) -> Place:
     return Place(name, text.count("\n", 0, at) + 1)
 
 
-def _release(text: str, installed: Version | None) -> str:
+def _release(text: str, installed: Version | None) -> Release:
     """The release to migrate to: the one in use, as far as the log shows it."""
     header = re.search(r"MMDetection: (\d\S{0,40})", text)
     version = installed or (header and parse_version(header[1]))
-    if version and version.major == 2:
-        return f"2.{version.minor}"
-    return "3.3" if (version.major > 2 if version else "mmengine" in text) else "2.28"
+    if version and version.major >= 2:
+        return target_for(Release(version.major, version.minor))
+    if re.search("onedl-mm|OneDL", text):
+        return FORK
+    return V3 if not version and "mmengine" in text else V2
 
 
 def _unexplained(text: str, name: str, has_others: bool) -> list[Finding]:
     fix = "`mmmigrate doctor CFG` and `mmmigrate check-data CFG` find faults without a log"
-    at = max(text.rfind("Error: "), text.rfind("Exception: "))
+    at = max(text.rfind("Error: "), text.rfind("Exception: "), text.rfind("\nAssertionError") + 1 or -1)
     if at >= 0:
         message = f"the cause of this error is not known here\n> {_quote(text, at)}"
         return [UNKNOWN_MESSAGE.warning(message, _place(name, text, at), fix)]

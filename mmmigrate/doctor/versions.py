@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator
+from typing import Collection, Iterator
 
 from packaging.version import Version
 
 from mmmigrate.doctor.codes import TOO_NEW, VERSIONS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment, Package
+from mmmigrate.doctor.repairs import install_fix
 from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.knowledge.requirements import (
     CONFLICTS,
+    FORKED,
     OPERATORS_IN_MMCV,
     OWN_OPERATORS,
     Conflict,
-    mmcv_name,
     needs_of,
     parse_version,
-    recipe_for,
     within,
 )
 
 UNKNOWN_VERSION = Code("unknown-version", "A package's version cannot be read, or is not in the table.")
 
 
-def check_versions(environment: Environment) -> Iterator[Finding]:
+def check_versions(environment: Environment, types: Collection[str | None] = ()) -> Iterator[Finding]:
+    """`types` are those of the config that is to run there."""
     for name in ("mmdet", "mmcv", "mmengine", "torch"):
         package = environment.packages.get(name)
         if package and not package.version:
@@ -34,10 +35,19 @@ def check_versions(environment: Environment) -> Iterator[Finding]:
         yield from _ranges(environment, mmdet)
     for conflict in conflicts(environment):
         newer, user = (environment.packages[name].label for name in (conflict.package, conflict.user))
-        fix = f'{environment.tool("pip")} install "{conflict.package}<{conflict.since}"'
-        if conflict.package == "torch":
-            fix = f"use a torch before {conflict.since}, and install mmcv again for it"
-        yield TOO_NEW.finding(conflict.severity, f"{newer} is too new for {user}\n{conflict.effect}", fix=fix)
+        severity: Severity = (
+            "error" if conflict.stops_type and conflict.stops_type in types else conflict.severity
+        )
+        message = f"{newer} is too new for {user}\n{conflict.effect}"
+        yield TOO_NEW.finding(severity, message, fix=_conflict_fix(environment, conflict))
+
+
+def _conflict_fix(environment: Environment, conflict: Conflict) -> str:
+    if conflict.instead:
+        return f"{environment.tool('pip')} install {conflict.instead}"
+    if conflict.package == "torch":
+        return f"use a torch before {conflict.since}, and install mmcv again for it; or move to the fork, 3.5"
+    return f'{environment.tool("pip")} install "{conflict.package}<{conflict.since}"'
 
 
 def conflicts(environment: Environment) -> Iterator[Conflict]:
@@ -48,6 +58,8 @@ def conflicts(environment: Environment) -> Iterator[Conflict]:
         if not within(user, conflict.user_versions) or (conflict.spared and within(version, conflict.spared)):
             continue
         if not _matters(conflict, user, environment.version("mmdet")):
+            continue
+        if conflict.only_with and conflict.only_with not in environment.packages:
             continue
         file, pattern = conflict.evidence or ("", "")
         source = environment.packages[conflict.user].read(file)
@@ -62,23 +74,6 @@ def _matters(conflict: Conflict, user: Version, mmdet: Version | None) -> bool:
         return not conflict.mmdet_versions
     wanted = {"mmcv": needs.mmcv, "mmengine": needs.mmengine}.get(conflict.user, "")
     return wanted is not None and within(user, wanted) and within(mmdet, conflict.mmdet_versions)
-
-
-def install_fix(environment: Environment, mmdet: Version, name: str) -> str:
-    """The command that installs an mmcv, mmengine or torch that this mmdet takes."""
-    recipe, pip = recipe_for(mmdet), environment.tool("pip")
-    if name == "torch":
-        return (
-            f"{pip} install torch=={recipe.torch} torchvision=={recipe.torchvision}, then mmcv again for it"
-        )
-    if name == "mmengine":
-        return f"{pip} install mmengine=={recipe.mmengine}"
-    present = dict.fromkeys(record.name for record in environment.records.get("mmcv", ()))
-    remove = f"{pip} uninstall -y {' '.join(present)} && " if present else ""
-    installer = (
-        f"{pip} install openmim && {environment.tool('mim')}" if within(mmdet, OPERATORS_IN_MMCV) else pip
-    )
-    return f"{remove}{installer} install {mmcv_name(mmdet)}=={recipe.mmcv}"
 
 
 def _ranges(environment: Environment, version: Version) -> Iterator[Finding]:
@@ -97,6 +92,8 @@ def _ranges(environment: Environment, version: Version) -> Iterator[Finding]:
 
 
 def _effect(mmdet: Package, version: Version, name: str, found: Version) -> tuple[Severity, str]:
+    if within(version, FORKED):
+        return "warning", "The fork checks no version, and is not tested with that one."
     if name == "torch":
         if within(version, OPERATORS_IN_MMCV) or within(found, "<1.5"):
             return "error", "That torch is older than the release."

@@ -3,7 +3,7 @@
 From 2.3.0 on, the ranges of mmcv and mmengine are the asserts in the wheel's `__init__.py`, and the lowest
 torch is its README's. Earlier releases assert nothing: their lowest mmcv is that of their requirements, and
 they pass `impad` a shape by position, which mmcv 1.0 refuses. Their operators use `AT_CHECK`, gone in torch
-1.5, or `THC.h`, gone in 1.11.
+1.5, or `THC.h`, gone in 1.11. The fork asserts nothing either: its ranges are those of its wheel's extras.
 """
 
 from __future__ import annotations
@@ -53,10 +53,22 @@ NEEDS = (
     Needs("3.0", ">=2.0.0rc4,<2.1.0", ">=1.6", ">=0.7.1,<1.0.0"),
     Needs("3.1", ">=2.0.0rc4,<2.1.0", ">=1.8", ">=0.7.1,<1.0.0"),
     Needs("3.2", ">=2.0.0rc4,<2.2.0", ">=1.8", ">=0.7.1,<1.0.0"),
+    Needs("3.4", ">=2.0.0", ">=1.8", ">=0.8.3,<1.0.0"),
+    Needs("3.5", ">=2.0.0", ">=2.4", ">=0.8.3,<1.0.0"),
 )
-KNOWN = ">=0.5,<3.4"
+KNOWN = ">=0.5,<3.6"
+FORKED = ">=3.4.0rc0"
+FORK_NAMES = {"mmdet": "onedl-mmdetection", "mmcv": "onedl-mmcv", "mmengine": "onedl-mmengine"}
+"""The fork is imported under upstream's names, and installed under these."""
+PAST_UPSTREAM = {"python": ">=3.12", "torch": ">=2.2"}
+"""No mmcv that upstream's mmdet takes is built for these. On that Python, openmim does not start either."""
+FORK_PYTHON = ">=3.10"
+OWN_COCO_TOOLS = ">=2.3.0rc0,<2.12"
+"""These need mmpycocotools, which has no wheel and compiles only with Cython 0.29."""
 OPERATORS_IN_MMCV = ">=2.3.0rc0"
 """Earlier releases compile operators of their own, and are installed from a checkout."""
+WEIGHTS_ONLY_TORCH = ">=2.6"
+"""Their `torch.load` defaults to `weights_only=True`."""
 OWN_OPERATORS = "ops/nms/*nms*.*"
 
 
@@ -75,9 +87,16 @@ class Conflict(NamedTuple):
     mmdet_versions: str = ""
     spared: str | None = None
     """Later releases of `package` that have it again."""
+    only_with: str | None = None
+    """A package without which nothing fails."""
+    instead: str | None = None
+    """What to install, if not an earlier `package`."""
+    stops_type: str | None = None
+    """For a config with this type, a warning is an error."""
 
 
 _VERIFY = "every config dump, the first step of training, fails on FormatCode's `verify`"
+_UPSTREAM_MMENGINE = "<0.10.8rc0"
 _PACKAGING_IS_BACK = ">=71,<82"
 _CPP_EXTENSION = ("utils/cpp_extension.py", "from pkg_resources import packaging")
 CONFLICTS = (
@@ -130,7 +149,7 @@ CONFLICTS = (
         "setuptools",
         "82",
         "mmengine",
-        "<0.11.0rc0",
+        _UPSTREAM_MMENGINE,
         "pkg_resources is gone, which stops a `_base_` that starts with `mmdet::`",
         "warning",
         ("utils/package_utils.py", "import pkg_resources"),
@@ -176,10 +195,31 @@ CONFLICTS = (
         "torch",
         "2.6",
         "mmengine",
-        "<0.11.0rc0",
+        _UPSTREAM_MMENGINE,
         "torch.load now refuses the training state in the checkpoints that mmengine writes",
         "warning",
         ("runner/checkpoint.py", r"torch\.load\(filename, map_location=map_location\)"),
+    ),
+    Conflict(
+        "torch",
+        "2.5",
+        "mmengine",
+        "<0.10.6",
+        "torch and transformers each have an Adafactor, and importing mmengine stops when it registers both",
+        "error",
+        only_with="transformers",
+        instead="mmengine==0.10.7",
+    ),
+    Conflict(
+        "albumentations",
+        "1.4.7",
+        "mmdet",
+        "<3.4.0rc0",
+        "it refuses the keys that Albu passes with the image, which stops every pipeline with that step",
+        "warning",
+        spared=">=2.0.8",
+        instead="albumentations==1.3.1",
+        stops_type="Albu",
     ),
 )
 
@@ -210,6 +250,8 @@ RECIPES = (
     Recipe("3.0.0rc0", "3.10", "1.13.1", "0.14.1", "2.0.0rc1", "0.1.0"),
     Recipe("3.0.0rc3", "3.10", "2.0.1", "0.15.2", "2.0.1", "0.10.7"),
     Recipe("3.2", "3.11", "2.1.2", "0.16.2", "2.1.0", "0.10.7"),
+    # The torch that the fork's mmcv names for this Python.
+    Recipe("3.4.0rc0", "3.12", "2.10.0", "0.25.0", "2.3.6", "0.10.12"),
 )
 
 
@@ -235,6 +277,9 @@ def recipe_for(mmdet: Version) -> Recipe:
     return next((row for row in reversed(RECIPES) if Version(row.since) <= mmdet), RECIPES[0])
 
 
-def mmcv_name(mmdet: Version) -> str:
-    """The name under which the mmcv for this mmdet is published."""
-    return "mmcv-full" if within(mmdet, OPERATORS_IN_MMCV) and mmdet.major == 2 else "mmcv"
+def published_name(module: str, mmdet: Version) -> str:
+    """The name under which pip finds the mmdet, mmcv or mmengine for this release of mmdet."""
+    if within(mmdet, FORKED):
+        return FORK_NAMES[module]
+    is_full = module == "mmcv" and within(mmdet, OPERATORS_IN_MMCV) and mmdet.major == 2
+    return "mmcv-full" if is_full else module

@@ -12,7 +12,7 @@ from mmmigrate import MigrateError, diagnose_environment
 from mmmigrate.doctor.recipes import install_command
 from mmmigrate.knowledge.requirements import NEEDS, recipe_for, within
 from tests.conftest import ROOT
-from tests.doctor.conftest import EXTENSION, V2, V3
+from tests.doctor.conftest import EXTENSION, FORK, V2, V3
 
 V1 = {"mmdet": "1.2.0+1a2b3c4", "mmcv": "0.4.4", "torch": "1.4.0"}
 FIXTURES = ROOT / "configs_fixtures"
@@ -29,6 +29,8 @@ def faults(env, config=None, probe=False, **options):
         V1,
         V2,
         V3,
+        {**FORK, "numpy": "2.2.6", "setuptools": "82.0.0", "albumentations": "1.4.24"},
+        {**V3, "mmengine": "0.10.5", "torch": "2.5.0"},
         {**V2, "yapf": "0.43.0"},
         {**V2, "mmengine": "0.7.0", "yapf": "0.43.0"},
         {**V2, "setuptools": "75.8.0"},
@@ -38,7 +40,7 @@ def faults(env, config=None, probe=False, **options):
 def test_a_stack_that_fits_passes(cli, env, stack):
     run = cli("doctor", "--python", env.install(stack).python, "--no-probe")
     assert (run.code, run.err) == (0, "")
-    assert stack["mmdet"] in run.out and "Everything fits" in run.out
+    assert all(stack[name] in run.out for name in list(stack)[:3]) and "Everything fits" in run.out
 
 
 @pytest.mark.parametrize(
@@ -65,6 +67,27 @@ def test_a_stack_that_fits_passes(cli, env, stack):
         ({**V3, "numpy": "2.0.0rc1"}, "error", "dependency-too-new", '"numpy<2"'),
         ({**V3, "setuptools": "70.0.0"}, "warning", "dependency-too-new", "on a GPU"),
         ({**V3, "mmdet": "4.0.0"}, "warning", "unknown-version", "4.0.0"),
+        ({**V3, "albumentations": "1.4.8"}, "warning", "dependency-too-new", "albumentations==1.3.1"),
+        (
+            {**V3, "mmengine": "0.10.5", "torch": "2.5.0", "transformers": "4.45.2"},
+            *("error", "dependency-too-new", "mmengine==0.10.7"),
+        ),
+        (
+            {**V3, "mmcv": "2.2.0", "torch": "2.4.0"},
+            "error",
+            "versions-do-not-fit",
+            "onedl-mmdetection==3.5.1",
+        ),
+        (
+            {**FORK, "onedl-mmdetection": None, "mmdet": "3.3.0"},
+            "error",
+            "versions-do-not-fit",
+            "-y mmdet &&",
+        ),
+        ({**FORK, "onedl-mmcv": None}, "error", "not-installed", "mim install onedl-mmcv==2.3.6"),
+        ({**FORK, "mmcv": "2.1.0"}, "error", "two-mmcvs", "mim install onedl-mmcv==2.3.6"),
+        ({**FORK, "mmengine": "0.10.12"}, "error", "fork-and-upstream", "install onedl-mmengine==0.10.12"),
+        ({**FORK, "torch": "2.3.0"}, "warning", "versions-do-not-fit", "torch>=2.4"),
         ({}, "error", "not-installed", "mmdet is not installed"),
     ],
 )
@@ -72,6 +95,26 @@ def test_each_fault_gets_its_one_cause(env, stack, severity, code, words):
     (finding,) = faults(env.install(stack))
     assert (finding.severity, finding.code) == (severity, code)
     assert words in str(finding)
+
+
+def test_python_3_12_is_offered_the_fork_and_not_openmim(env):
+    env.install({**V3, "mmcv": "2.2.0", "torch": "2.4.0", "openmim": "0.3.9"}).pretend_python((3, 12, 1))
+    fault, *ways_out = diagnose_environment(python=env.python, probe=False).findings
+    assert "uninstall -y mmdet mmcv mmengine openmim" in fault.fix and "install openmim" not in fault.fix
+    assert "Python 3.12.1" in ways_out[-1].message and "onedl-mmdetection==3.5.1" in ways_out[-1].fix
+
+
+def test_the_fork_gets_its_own_mmcv_and_its_own_target(env):
+    (env.install(FORK).site / "mmcv" / EXTENSION).unlink()
+    diagnosis = diagnose_environment(FIXTURES / "faster_rcnn_1x.py", python=env.python, probe=False)
+    assert diagnosis.findings[0].fix.endswith("mim install onedl-mmcv==2.3.6")
+    assert "--to 3.5" in diagnosis.migrate_command
+
+
+def test_a_checkout_is_installed_itself_and_not_its_namesake_from_the_index(env, tmp_path, monkeypatch):
+    monkeypatch.chdir(checkout(tmp_path / "project", "2.25.3"))
+    command = diagnose_environment(python=env.install(V2).python, probe=False).install_command
+    assert command.endswith(f"-e {tmp_path / 'project'}") and "mmdet==" not in command
 
 
 def test_what_was_patched_by_hand_is_believed(env):
@@ -210,7 +253,8 @@ def test_what_we_tell_people_to_install_fits(needs):
     for name in ("mmcv", "torch", "mmengine") if needs.mmengine else ("mmcv", "torch"):
         assert within(Version(getattr(recipe, name)), getattr(needs, name))
         assert re.search(rf"{name}(-full)?=={getattr(recipe, name)}\b", command)
-    assert '"numpy<' in command
+    assert ('"numpy<' in command) != ("onedl" in command)
+    assert "pycocotools" in command or within(Version(needs.since), ">=2.12")
 
 
 def test_nothing_heavy_is_imported():

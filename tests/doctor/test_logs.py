@@ -123,3 +123,27 @@ def test_the_page_of_errors_is_current():
     assert page == (ROOT / "docs/errors.md").read_text(encoding="utf-8"), (
         "run scripts/list_errors.py > docs/errors.md"
     )
+
+
+@pytest.mark.parametrize(
+    ("config", "message", "code", "says"),
+    [
+        ("model = dict(type='FPN', colour=1)", "colour", "logged-config", "named below"),
+        ("model = dict(type='FPN')", "colour", "logged-script", "the config has no `colour`"),
+        ("model = dict(type='RoIAlign', out_size=7)", "out_size", "config-for-other-release", "--to 2.28"),
+        ("model = dict(type='MyNet', colour=1)", "colour", "config-for-other-release", "the cause open"),
+    ],
+)
+def test_the_config_settles_what_an_unexpected_keyword_leaves_open(
+    explain, tmp_path, config, message, code, says
+):
+    (tmp_path / "a.py").write_text(f"{config}\nrunner = dict(type='EpochBasedRunner', max_epochs=1)\n")
+    first = explain(
+        f"TypeError: __init__() got an unexpected keyword argument '{message}'", tmp_path / "a.py"
+    )[0]
+    assert first.code == code and says in str(first)
+
+
+def test_an_error_with_no_message_is_still_an_error(explain):
+    (finding,) = explain("Traceback (most recent call last):\n    assert ready\nAssertionError\n")
+    assert (finding.severity, finding.line) == ("warning", 3)

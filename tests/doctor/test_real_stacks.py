@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import diagnose_environment, migrate_config
-from tests.conftest import MMDET_MAJOR, ROOT
+from mmmigrate.knowledge.requirements import FORK_NAMES
+from tests.conftest import MMDET_MAJOR, ON_FORK, ROOT, TARGET
 from tests.doctor.conftest import EXTENSION
 
 pytestmark = pytest.mark.mmdet
@@ -22,12 +23,15 @@ def errors(**options):
     return [finding for finding in diagnose_environment(**options).findings if finding.severity == "error"]
 
 
+@pytest.mark.fork
 def test_the_stack_passes():
     diagnosis = diagnose_environment(timeout=300)
-    assert diagnosis.operators_ran_on and diagnosis.packages["mmdet"] == version("mmdet")
+    names = FORK_NAMES.values() if ON_FORK else ["mmdet"]
+    assert diagnosis.operators_ran_on and all(diagnosis.packages[name] == version(name) for name in names)
     assert {finding.severity for finding in diagnosis.findings} <= {"note"}
 
 
+@pytest.mark.skipif(ON_FORK, reason="the fork imports with any mmcv, and without its operators")
 @pytest.mark.parametrize("damage", ["other mmcv", "no operators", "foreign operators"])
 def test_a_broken_stack_gets_the_cause_that_its_own_traceback_gets(env, tmp_path, stack_python, damage):
     sites = [folder for folder in sys.path if folder.endswith("site-packages")]
@@ -93,7 +97,7 @@ def model_in(text):
 def test_an_old_config_leads_to_the_migration_for_this_release(tmp_path):
     finding = explained(tmp_path, lambda: built(model_in(OLD.read_text())))
     assert finding.code == "config-for-other-release"
-    assert f"--to {'2.28' if MMDET_MAJOR == 2 else '3.3'}" in finding.fix
+    assert f"--to {'3.3' if ON_FORK else TARGET}" in finding.fix
 
 
 def test_a_config_of_the_other_release_is_told_apart(tmp_path):
