@@ -23,7 +23,7 @@ class Unpickler(pickle._Unpickler):
 
     dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
     stack: list[Any]
-    _pairs = 0
+    _copied = 0
 
     def allowed(self, module: str, name: str) -> Any:
         """What stands for this name, or None to refuse it."""
@@ -36,11 +36,15 @@ class Unpickler(pickle._Unpickler):
         return found
 
     def _ordered_dict(self, pairs: Any = ()) -> OrderedDict[Any, Any]:
-        self._pairs += len(pairs)  # Python 2 passed the items here. One list can be passed again and again.
-        if self._pairs > 10**6:
-            raise OverflowError("too many items")
+        self._count(len(pairs))  # Python 2 passed the items here.
         _check_keys([key for key, _ in pairs])
         return OrderedDict(pairs)
+
+    def _count(self, items: int) -> None:
+        """One list can be passed again and again, and each call copies it."""
+        self._copied += items
+        if self._copied > 10**6:
+            raise OverflowError("too many items")
 
 
 def _check_keys(keys: list[Any]) -> None:
@@ -50,9 +54,9 @@ def _check_keys(keys: list[Any]) -> None:
             raise OverflowError("a key is a long or nested tuple")
 
 
-def _check_call(stack: list[Any]) -> None:
-    if len(stack[-1]) > 32:
-        raise OverflowError("a call has too many arguments")
+def _check_call(unpickler: Unpickler) -> None:
+    if len(unpickler.stack[-1]) > 32:  # mmcv's ConfigDict passes each of its items.
+        unpickler._count(len(unpickler.stack[-1]))
 
 
 def _check_build(stack: list[Any]) -> None:
@@ -67,11 +71,11 @@ def _read_byte_array(unpickler: Any) -> None:
     unpickler.append(bytearray(unpickler.read(int.from_bytes(unpickler.read(8), "little"))))
 
 
-def _guard(opcode: bytes, check: Callable[[list[Any]], None]) -> None:
+def _guard(opcode: bytes, check: Callable[[Unpickler], None]) -> None:
     load = Unpickler.dispatch[opcode[0]]
 
     def guarded(unpickler: Any) -> None:
-        check(unpickler.stack)
+        check(unpickler)
         load(unpickler)
 
     Unpickler.dispatch[opcode[0]] = guarded
@@ -79,11 +83,11 @@ def _guard(opcode: bytes, check: Callable[[list[Any]], None]) -> None:
 
 _guard(pickle.REDUCE, _check_call)
 _guard(pickle.NEWOBJ, _check_call)
-_guard(pickle.BUILD, _check_build)
-_guard(pickle.SETITEM, lambda stack: _check_keys(stack[-2:-1]))
-_guard(pickle.SETITEMS, lambda stack: _check_keys(stack[::2]))
-_guard(pickle.DICT, lambda stack: _check_keys(stack[::2]))
-_guard(pickle.ADDITEMS, _check_keys)
-_guard(pickle.FROZENSET, _check_keys)
+_guard(pickle.BUILD, lambda it: _check_build(it.stack))
+_guard(pickle.SETITEM, lambda it: _check_keys(it.stack[-2:-1]))
+_guard(pickle.SETITEMS, lambda it: _check_keys(it.stack[::2]))
+_guard(pickle.DICT, lambda it: _check_keys(it.stack[::2]))
+_guard(pickle.ADDITEMS, lambda it: _check_keys(it.stack))
+_guard(pickle.FROZENSET, lambda it: _check_keys(it.stack))
 Unpickler.dispatch[pickle.BYTEARRAY8[0]] = _read_byte_array
 del Unpickler.dispatch[pickle.NEWOBJ_EX[0]]

@@ -8,23 +8,21 @@ from mmmigrate.api.weights_target import make_plan
 from mmmigrate.deploy.caffe.export import check_caffe_options, export_to_caffe
 from mmmigrate.files import refuse_overwriting
 from mmmigrate.findings import BAD_OPTION, Code, Finding, MigrateError, PathLike
-from mmmigrate.knowledge.releases import BACKGROUND_LAST, V2
+from mmmigrate.knowledge.releases import BACKGROUND_LAST, V2, Release, target_for
 from mmmigrate.weights import tensors
 from mmmigrate.weights.cascades import KEPT, dropped_boxes
 from mmmigrate.weights.classes import UNKNOWN_RELEASE
+from mmmigrate.weights.copies import convert_others
 from mmmigrate.weights.formats import NOT_A_CHECKPOINT
 from mmmigrate.weights.match import KeyRules, LoadPlan
+from mmmigrate.weights.memory import within_memory
+from mmmigrate.weights.plain import plain_checkpoint
 from mmmigrate.weights.read import is_key_list
 from mmmigrate.weights.releases import MARK, mark, release_of
-from mmmigrate.weights.report import INCOMPLETE, WeightsReport, findings, report
+from mmmigrate.weights.report import BACKBONE_UNFIT, INCOMPLETE, WeightsReport, findings, report
 from mmmigrate.weights.state import find_state, meta_of
 
-TRAINING_STATE_DROPPED = Code(
-    "training-state-dropped", "An optimizer's state does not fit converted tensors."
-)
-
-# These index the parameters by position, or repeat them under their old names.
-_TRAINING_STATE = ("optimizer", "optimizer_state_dict", "optimizer_states", "ema_state_dict")
+MADE_PLAIN = Code("made-plain", "Values beside the tensors are saved in types that `weights_only` takes.")
 
 
 def convert_weights(
@@ -60,44 +58,53 @@ def convert_weights(
         raise NOT_A_CHECKPOINT.refusal("this is JSON, with no tensors to convert", checkpoint)
     plan, versions = make_plan(checkpoint, config, against, to, source, rename)
     for finding in findings(plan):
-        if finding.severity == "error":
+        if finding.severity == "error" and finding.code != BACKBONE_UNFIT.name:
             raise MigrateError(finding)
-    content = tensors.load(checkpoint)
-    container, state = find_state(content)
-    converted: Any = tensors.carry_out(plan, state)
-    versions = versions or getattr(content[container] if container else content, "_metadata", None)
-    if versions:
-        converted._metadata = versions
-    rest, notes = _other_entries(content if container else {}, container, plan)
-    tensors.save(
-        {**rest, "meta": {**meta_of(content), **_mark(plan, state)}, "state_dict": converted}, output
-    )
+    with within_memory(checkpoint):
+        converted, notes = _converted(tensors.load(checkpoint), plan, versions)
+        target = target_for(_release(plan))
+        if target.has_mmengine:
+            from mmmigrate.api.weights_meta import describe_for_v3  # The rules are slow to import.
+
+            notes += describe_for_v3(converted, plan, config, target)
+        if target.has_weights_only or tensors.loads_weights_only():
+            converted, classes = plain_checkpoint(converted, checkpoint)
+            notes += _made_plain(classes, output)
+        tensors.save(converted, output)
     if plan.missing or plan.misfits:
         message = f"written without {len(plan.missing) + len(plan.misfits)} of the model's tensors"
         notes.append(INCOMPLETE.error(f"{message}: it serves to start training, not to detect", output))
     return report(plan, notes)
 
 
+def _converted(content: Any, plan: LoadPlan, versions: Any) -> tuple[dict[Any, Any], list[Finding]]:
+    container, state = find_state(content)
+    converted: Any = tensors.carry_out(plan, state)
+    versions = versions or getattr(content[container] if container else content, "_metadata", None)
+    if versions:
+        converted._metadata = versions
+    others = {name: value for name, value in content.items() if container and name != container}
+    others, notes = convert_others(others, plan)
+    return {**others, "meta": {**meta_of(content), **_mark(plan, state)}, "state_dict": converted}, notes
+
+
+def _release(plan: LoadPlan) -> Release:
+    """What the converted file is for. Nothing is converted backwards."""
+    wanted = release_of(plan.target).release or V2
+    return max(release_of(plan.source).release or wanted, wanted)
+
+
 def _mark(plan: LoadPlan, state: dict[str, Any]) -> dict[str, Any]:
-    had, wanted = release_of(plan.source).release, release_of(plan.target).release or V2
     in_doubt = any(finding.code == UNKNOWN_RELEASE.name for finding in plan.findings)
-    if had is None and (in_doubt or wanted < BACKGROUND_LAST):
+    if release_of(plan.source).release is None and (in_doubt or _release(plan) < BACKGROUND_LAST):
         return {}  # A doubt about the order of classes must not become a certainty.
     earlier = plan.source.meta.get(MARK)
     boxes = dropped_boxes(plan.moves, state) or (isinstance(earlier, dict) and earlier.get(KEPT))
-    return mark(max(had or wanted, wanted), **({KEPT: boxes} if boxes else {}))
+    return mark(_release(plan), **({KEPT: boxes} if boxes else {}))
 
 
-def _other_entries(
-    content: dict[Any, Any], container: str | None, plan: LoadPlan
-) -> tuple[Any, list[Finding]]:
-    rest = {name: value for name, value in content.items() if name != container}
-    order = [plan.moves[key].source for key in plan.target.shapes if key in plan.moves]
-    kept = order == [key for key in plan.source.shapes if key not in plan.ignored] and not plan.zeros
-    stale = [name for name in _TRAINING_STATE if name in rest]
-    if not stale or (kept and not plan.dequantize and not any(move.rows for move in plan.moves.values())):
-        return rest, []
-    message = f"{' and '.join(stale)} left out: that state does not fit the converted tensors"
-    fix = "to resume with it, give the old file to the hook, which converts it for the running optimizer"
-    warning = TRAINING_STATE_DROPPED.warning(message, plan.source.name, fix)
-    return {name: value for name, value in rest.items() if name not in stale}, [warning]
+def _made_plain(classes: list[str], output: PathLike) -> list[Finding]:
+    message = f"these are saved as built-in types, for `weights_only=True`: {', '.join(classes)}"
+    if "HistoryBuffer" in classes:
+        message += "\nThe history of logged values is left out. Training resumes without it."
+    return [MADE_PLAIN.note(message, output)] if classes else []

@@ -43,7 +43,7 @@ def make_plan(
     is_default = to is None and target.release == V2 and target.name is None
     if is_default and upgraded(info, V3, rename).shapes != target.shapes:
         message = "these are the keys of 2.28; 3.x has others for this model"
-        plan.findings.append(OTHER_KEYS_IN_3X.note(message, info.name, "for 3.x, add --to 3.3"))
+        plan.findings.append(OTHER_KEYS_IN_3X.note(message, info.name, "for 3.x, add --to 3.3 or --to 3.5"))
     return plan, versions
 
 

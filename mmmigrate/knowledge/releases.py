@@ -50,6 +50,11 @@ class Target(Release):
         return self >= (2, 15)
 
     @property
+    def has_weights_only(self) -> bool:
+        """Its checkpoints are read with `torch.load(weights_only=True)`."""
+        return self.is_fork
+
+    @property
     def has_exact_geometry(self) -> bool:
         return self >= V2
 

@@ -27,6 +27,24 @@ class Rename(NamedTuple):
     """The types in a config that show such a model, where mmdet does not look for the old names itself."""
 
 
+_SWIN_BLOCK = r"(backbone\.stages\.\d+\.blocks\.\d+)"
+_SWIN_LAYERS = r"blocks\.\d+\.(?:norm[12]|mlp\.fc[12]|attn\.(?:qkv|proj))|downsample\.(?:norm|reduction)"
+_SWIN_TABLES = r"blocks\.\d+\.attn\.relative_position_(?:bias_table|index)"
+SWIN_OF_ITS_AUTHORS = Rename(
+    Release(2, 16),
+    "the fork of Swin's authors has other names than mmdet's Swin",
+    {
+        r"backbone\.patch_embed\.proj\.": "backbone.patch_embed.projection.",
+        r"backbone\.layers\.": "backbone.stages.",
+        rf"{_SWIN_BLOCK}\.attn\.": r"\1.attn.w_msa.",
+        rf"{_SWIN_BLOCK}\.mlp\.fc1\.": r"\1.ffn.layers.0.0.",
+        rf"{_SWIN_BLOCK}\.mlp\.fc2\.": r"\1.ffn.layers.1.",
+    },
+    needs=r"backbone\.layers\.\d+\.blocks\.\d+\.attn\.qkv\.",
+    # Swin V2, Focal and other descendants have these names too, and more.
+    unless=rf"backbone\.layers\.\d+\.(?!(?:{_SWIN_LAYERS})\.(?:weight|bias)$|{_SWIN_TABLES}$)",
+)
+
 RENAMES = (
     Rename(
         Release(1, 0),
@@ -79,6 +97,7 @@ RENAMES = (
         needs=r"backbone\.(extra|l2_norm)\.",
         types=("SSDHead", "PISASSDHead"),
     ),
+    SWIN_OF_ITS_AUTHORS,
     Rename(
         Release(3, 0),
         "the transformer moved from the head to the detector in 3.0",
@@ -132,6 +151,14 @@ RENAMES = (
         types=("RPN",),
     ),
 )
+
+SWIN_MERGING = re.compile(r"backbone\.layers\.\d+\.downsample\.(?:norm\.(?:weight|bias)|reduction\.weight)$")
+"""These take four neighbouring patches. mmdet's Swin lists their channels in another order."""
+
+DINO_POSITIONS = re.compile(r"(?<![^.])decoder\.ref_point_head\.layers\.0\.weight$")
+"""It takes the sines of a box's four coordinates. The fork's DINO computes twice as many frequencies."""
+DINO, LIKE_DINO = r"dn_query_generator\.", r"(?:query_map|language_model|text_feat_map)\."
+"""DDQ and Grounding DINO have DINO's keys and these, and decoders of their own."""
 
 ADDED_BIAS = re.compile(r"fpn_stages\.\d+\.\w+\.out_conv\.conv\.bias$")
 """NAS-FPN's cells got this bias on moving to mmcv. At zero it changes nothing."""

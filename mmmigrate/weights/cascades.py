@@ -46,8 +46,8 @@ def dropped_boxes(moves: Mapping[str, Any], state: Mapping[str, Any]) -> dict[st
     """What the mark keeps, so that one converted file serves every geometry."""
     kept = {}
     for key in _stages(moves):
-        change, tensor = moves[key].rows, state[moves[key].source]
-        if change and change.drop:
+        change, tensor = moves[key].change, state[moves[key].source]
+        if isinstance(change, Rows) and change.drop:
             kept[key] = (tensor[:4] if change.drop > 0 else tensor[-4:]).tolist()
     return kept
 

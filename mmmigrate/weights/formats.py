@@ -16,6 +16,7 @@ from typing import Any, Callable, Iterator
 from mmmigrate.files import CANNOT_READ
 from mmmigrate.findings import TOO_LARGE, Code, MigrateError, PathLike
 from mmmigrate.unpickle import ForbiddenName
+from mmmigrate.weights.memory import is_out_of_memory, out_of_memory
 from mmmigrate.weights.unpickle import STORAGES, CheckpointUnpickler, Storage, Stored, are_sizes
 
 NOT_A_CHECKPOINT = Code("not-a-checkpoint", "A file given as weights is something else, such as a web page.")
@@ -68,6 +69,8 @@ def open_archive(path: PathLike) -> Iterator[Archive]:
             # A mapped file gives no more than it has, whatever length a damaged pickle asks for.
             view = head and stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         except (OSError, ValueError) as error:
+            if is_out_of_memory(error):
+                raise out_of_memory(path) from None
             cause = getattr(error, "strerror", None) or error
             raise CANNOT_READ.refusal(f"cannot read this file: {cause}", path) from None
         try:
@@ -86,7 +89,7 @@ def open_archive(path: PathLike) -> Iterator[Archive]:
             fix = "if you trust it, load it where it was made and save only `state_dict` and `meta`"
             raise UNSAFE.refusal(message, path, fix) from None
         except Exception as error:  # A damaged pickle can raise anything.
-            raise _damaged(error, path) from None
+            raise (out_of_memory(path) if is_out_of_memory(error) else _damaged(error, path)) from None
 
 
 def is_safetensors(path: PathLike) -> bool:
@@ -166,6 +169,8 @@ def _legacy(view: Any, path: PathLike) -> Archive:
     spans, end = {}, view.tell()
     for key in keys:
         storage = reader.storages[str.__str__(key)]
+        if end + 8 <= len(view) and int.from_bytes(view[end : end + 8], "little") != storage.length:
+            raise _wrong_length(view, end, path)
         spans[key] = slice(end + 8, end + 8 + storage.length * storage.width)
         end = spans[key].stop
     if end > len(view) or len(spans) < len(reader.storages):
@@ -176,6 +181,12 @@ def _legacy(view: Any, path: PathLike) -> Archive:
         return CheckpointUnpickler(view, tensor).load()
 
     return Archive(content, rebuild, lambda storage: view[spans[storage.key]])
+
+
+def _wrong_length(view: Any, at: int, path: PathLike) -> MigrateError:
+    is_blank = not view[at : at + 8].strip(b"\0") and not view[-8:].strip(b"\0")
+    cause = "it ends in zeros, as a download that stopped halfway does" if is_blank else "a length is wrong"
+    return DAMAGED.refusal(f"the file is damaged by byte {at:,}: {cause}", path, _AGAIN)
 
 
 def _safetensors(view: Any) -> Archive:

@@ -10,6 +10,7 @@ from mmmigrate.findings import BAD_OPTION, Code, Finding
 from mmmigrate.knowledge.releases import V3, Release
 from mmmigrate.knowledge.tensors import ADDED_BIAS, HEAD_SWAPS, RENAMES
 from mmmigrate.weights.classes import row_changes
+from mmmigrate.weights.columns import Columns, column_changes
 from mmmigrate.weights.prefixes import WRAPPERS, Prefix, candidates, unwrapped
 from mmmigrate.weights.renames import Name, later_names
 from mmmigrate.weights.rows import Rows
@@ -21,10 +22,11 @@ KeyRules = Sequence[Tuple[str, str]]
 """Regular expressions and their replacements, as in mmcv's `revise_keys`."""
 
 COUNTER = "num_batches_tracked"
+EMA_COPY = "the EMA hook's second copy"
 _OBSERVERS = re.compile(
     r"(?<![^.])(zero_point$|_packed_params\.dtype$|activation_post_process\.|weight_fake_quant\.)"
 )
-_EMA_COPY = re.compile(r"(module\.)?ema_\w+")
+_EMA_KEY = re.compile(r"(module\.)?ema_\w+")
 # A semi-supervised detector starts both of its copies from one checkpoint.
 _TWINS = {"student.", "teacher."}
 
@@ -34,7 +36,7 @@ class Move(NamedTuple):
 
     source: str
     steps: tuple[str, ...] = ()
-    rows: Rows | None = None
+    change: Rows | Columns | None = None
     part: int | None = None
     """Its place in a packed pair."""
 
@@ -52,6 +54,8 @@ class LoadPlan:
     ignored: dict[str, str] = field(default_factory=dict)
     """Keys that the model has no use for, and what they are."""
     unexpected: list[str] = field(default_factory=list)
+    dropped: set[str] = field(default_factory=set)
+    """Those of `unexpected` that the user renamed to nothing."""
     missing: list[str] = field(default_factory=list)
     zeros: dict[str, str] = field(default_factory=dict)
     """Biases that a later release added -> the model's key for their weight."""
@@ -69,7 +73,7 @@ class LoadPlan:
     def mapped(self) -> list[str]:
         """The model's keys that stock loaders would miss or misread. They strip only one `module.`."""
         moves = self.moves.items()
-        return [key for key, move in moves if move.rows or move.source not in (key, f"module.{key}")]
+        return [key for key, move in moves if move.change or move.source not in (key, f"module.{key}")]
 
     def share(self, loaded: Iterable[str]) -> tuple[float, float]:
         """What part of the checkpoint's tensors these are, and what part of the model's."""
@@ -88,7 +92,8 @@ class _Entry(NamedTuple):
 
 def match(source: StateInfo, target: StateInfo, rename: KeyRules = ()) -> LoadPlan:
     """The best way to load `source` into `target`. Shapes may be unknown on either side."""
-    changes, doubts = row_changes(source, target)
+    rows, doubts = row_changes(source, target)
+    changes: dict[str, Rows | Columns] = {**rows, **column_changes(source, target)}
     if not changes and not rename and source.shapes == target.shapes:
         return LoadPlan(source, target, {key: Move(key) for key in target.shapes}, findings=doubts)
     plan = LoadPlan(source, target)
@@ -115,7 +120,7 @@ def upgraded(source: StateInfo, release: Release, rename: KeyRules = ()) -> Stat
     dropped = _quantization_keys(source.shapes)
     keys = [key for key in source.shapes if key not in dropped]
     if release.has_mmengine:
-        keys = [key for key in keys if not _EMA_COPY.fullmatch(key)] or keys
+        keys = [key for key in keys if not _EMA_KEY.fullmatch(key)] or keys
     names = _names(keys, rename)
     later_names(names, [step for step in RENAMES if step.since <= release])
     wanted = []
@@ -153,21 +158,22 @@ def _names(keys: Sequence[str], rename: KeyRules) -> dict[str, list[Name]]:
     }
 
 
-def _entries(plan: LoadPlan, changes: Mapping[str, Rows], rename: KeyRules) -> list[_Entry]:
+def _entries(plan: LoadPlan, changes: Mapping[str, Rows | Columns], rename: KeyRules) -> list[_Entry]:
     shapes = plan.source.shapes
     names = _names([key for key in shapes if key not in plan.ignored], rename)
+    plan.dropped = shapes.keys() - plan.ignored.keys() - names.keys()
     later_names(names, RENAMES)
     for swap in HEAD_SWAPS if (plan.target.release or V3).has_mmengine else ():
         later_names(names, [swap])
     entries = []
     for key, chain in names.items():
-        shape, rows = shapes[key], changes.get(key)
+        shape, change = shapes[key], changes.get(key)
         if plan.dequantize and key.endswith(PACKED):
             for part, (leaf, size) in enumerate([(".weight", shape), (".bias", shape and shape[:1])]):
                 unpacked = [Name(text.replace(PACKED, leaf), (*steps, "unpacked")) for text, steps in chain]
                 entries.append(_Entry(Move(key, part=part), size, unpacked))
         else:
-            entries.append(_Entry(Move(key, rows=rows), rows.shape(shape) if rows else shape, chain))
+            entries.append(_Entry(Move(key, change=change), change.shape(shape) if change else shape, chain))
     return entries
 
 
@@ -256,7 +262,7 @@ def _fused_names(name: Name, modules: set[str]) -> list[Name]:
 def _move(move: Move, key: str, steps: tuple[str, ...]) -> Move:
     had, has = "".join(WRAPPERS.findall(move.source)), "".join(WRAPPERS.findall(key))
     wrappers = (str(Prefix(had, has)),) if had != has else ()
-    steps = (*wrappers, *steps, *([move.rows.reason] if move.rows else []))
+    steps = (*wrappers, *steps, *([move.change.reason] if move.change else []))
     return move._replace(steps=steps or (("a wrapper moved",) if key != move.source else ()))
 
 
@@ -276,8 +282,8 @@ def _account(plan: LoadPlan) -> None:
             continue
         if key.endswith(COUNTER):
             plan.ignored[key] = COUNTER
-        elif _EMA_COPY.fullmatch(key) and plan.moves:
-            plan.ignored[key] = "the EMA hook's second copy"
+        elif _EMA_KEY.fullmatch(key) and plan.moves:
+            plan.ignored[key] = EMA_COPY
         else:
             plan.unexpected.append(key)
     absent = (key for key in plan.target.shapes if key not in plan.moves and key not in plan.misfits)

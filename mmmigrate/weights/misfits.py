@@ -25,7 +25,7 @@ def shapes(plan: LoadPlan, key: str) -> tuple[Shape, Shape]:
     """The checkpoint's, after its conversion, and the model's."""
     move = plan.misfits[key]
     shape = plan.source.shapes[move.source]
-    return move.rows.shape(shape) if move.rows else shape, plan.target.shapes[key]
+    return move.change.shape(shape) if move.change else shape, plan.target.shapes[key]
 
 
 def other_settings(plan: LoadPlan) -> list[Setting]:

@@ -26,11 +26,15 @@ def is_v1_two_stage(keys: Collection[str]) -> bool:
     return has_key(ROI_CLASSIFIER, keys) and not has_key(NOT_V1_TWO_STAGE, keys)
 
 
+def applies(rename: Rename, keys: Collection[str]) -> bool:
+    return has_key(rename.needs, keys) and not (rename.unless and has_key(rename.unless, keys))
+
+
 def later_names(names: dict[str, list[Name]], renames: Collection[Rename]) -> None:
     """Extend each key's list of names with those that it had in later releases, oldest first."""
     for rename in renames:
         newest = [chain[-1].text for chain in names.values()]
-        if not has_key(rename.needs, newest) or (rename.unless and has_key(rename.unless, newest)):
+        if not applies(rename, newest):
             continue
         edits = [(re.compile(START + pattern), new) for pattern, new in rename.edits.items()]
         for chain in names.values():

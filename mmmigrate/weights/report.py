@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Iterable, Sequence
 
 from mmmigrate.findings import Code, Finding, has_errors
-from mmmigrate.weights.match import LoadPlan
+from mmmigrate.weights.match import COUNTER, EMA_COPY, LoadPlan
 from mmmigrate.weights.misfits import other_settings, shapes, trained_classes
 from mmmigrate.weights.releases import release_of
 
@@ -17,9 +17,14 @@ OTHER_CLASSES = Code("other-class-count", "A head was trained for another number
 SHAPES_DIFFER = Code("shapes-differ", "Tensors have the model's names but other shapes.")
 INCOMPLETE = Code("incomplete-checkpoint", "A checkpoint does not hold every tensor of the model.")
 MISSING_KEYS = Code("missing-keys", "The checkpoint has no tensors for a part of the model.")
+BACKBONE_UNFIT = Code(
+    "backbone-does-not-fit", "Next to none of a checkpoint's backbone loads into the model's."
+)
+EMA_LEFT_OUT = Code("ema-left-out", "The tensors of a 2.x EMA hook are not loaded, and resuming needs them.")
 LAYERS_LEFT_OUT = Code("layers-left-out", "The model lacks layers that the loaded ones were trained with.")
 
 _CLASS_LAYER = re.compile(r"cls|class|logits|fc_reg|fc_mask_iou|heatmap|convs_pred|cum_samples|center_prior")
+_BACKBONE = re.compile(r"(?<![^.])backbone\.")
 _MAX_GROUPS = 4
 _OWN_CONFIG = "use the config that it was trained with"
 
@@ -71,7 +76,8 @@ def summary(plan: LoadPlan) -> str:
         old, new = next(iter(keys.items()))
         example = f" ({old} -> {new})" if old != new and len(by_steps) <= 3 else ""
         lines.append((len(keys), "; ".join(steps) + example if steps else "fit as they are"))
-    lines += [(count, f"not needed: {what}") for what, count in Counter(plan.ignored.values()).items()]
+    for what, count in Counter(plan.ignored.values()).items():
+        lines.append((count, f"{'needed only to resume' if what == EMA_COPY else 'not needed'}: {what}"))
     if plan.misfits:
         lines.append((len(plan.misfits), f"of another shape: {modules(plan.misfits)}"))
     if plan.unexpected:
@@ -86,13 +92,19 @@ def summary(plan: LoadPlan) -> str:
 
 def findings(plan: LoadPlan) -> list[Finding]:
     """The plan's own findings, then what the model is left without."""
-    file, found = plan.source.name, list(plan.findings)
+    found = list(plan.findings)
     if has_errors(found):
         return found
     of_source, of_target = plan.share(plan.moves)
     if of_target < 0.1 and of_source < 0.5:
         return [*found, _nothing_fits(plan)]
-    settings = other_settings(plan)
+    if unfit := _unfit_backbone(plan):
+        return [*found, unfit]
+    return [*found, *_other_shapes(plan), *_left_out(plan)]
+
+
+def _other_shapes(plan: LoadPlan) -> list[Finding]:
+    file, found, settings = plan.source.name, [], other_settings(plan)
     for keys, cause, fix in settings:
         message = f"trained with {cause}, so not loaded: {modules(keys)}\n{_example(plan, keys[0])}"
         found.append(SHAPES_DIFFER.warning(message, file, fix))
@@ -104,10 +116,20 @@ def findings(plan: LoadPlan) -> list[Finding]:
     if others:
         message = f"of another shape, so not loaded: {modules(others)}\n{_example(plan, others[0])}"
         found.append(SHAPES_DIFFER.warning(message, file, _OWN_CONFIG))
-    if plan.missing:
-        fix = (
-            f"nothing, if training is to learn these from their start; to test the checkpoint, {_OWN_CONFIG}"
+    return found
+
+
+def _left_out(plan: LoadPlan) -> list[Finding]:
+    file, found = plan.source.name, []
+    if EMA_COPY in plan.ignored.values():
+        message = (
+            "the `ema_` tensors of 2.x's EMA hook are not loaded\n"
+            "Testing and fine-tuning do not need them. Resuming does: without them the average starts anew."
         )
+        fix = "to resume on 2.x, give the file as the EMA hook's own `resume_from` too; 3.x cannot use them"
+        found.append(EMA_LEFT_OUT.note(message, file, fix))
+    if plan.missing:
+        fix = f"train the model, since these start at random; to test the checkpoint, {_OWN_CONFIG}"
         found.append(MISSING_KEYS.warning(f"not in the checkpoint: {modules(plan.missing)}", file, fix))
     if inner := _inner_layers(plan):
         message = f"the model lacks layers of the blocks that it loads: {modules(inner)}\n"
@@ -161,7 +183,7 @@ def _other_classes(plan: LoadPlan, heads: list[str]) -> Finding:
     message = f"trained for another number of classes, so not loaded: {modules(heads)}\n"
     message += f"{_example(plan, heads[0])} That is normal when fine-tuning."
     has, wants = shapes(plan, heads[0])
-    if has and wants and wants[0] == has[0] + 1 and plan.misfits[heads[0]].rows:
+    if has and wants and wants[0] == has[0] + 1 and plan.misfits[heads[0]].change:
         fix = "if the classes are the same, take 1 off `num_classes`: from 2.0 on it omits the background"
         return OTHER_CLASSES.warning(message, plan.source.name, fix)
     count = trained_classes(plan)
@@ -179,6 +201,29 @@ def _nothing_fits(plan: LoadPlan) -> Finding:
         )
     fix = "use a checkpoint of this architecture, or map the keys with --rename (rename= for the hook)"
     return NOTHING_FITS.error(message, plan.source.name, fix)
+
+
+def _unfit_backbone(plan: LoadPlan) -> Finding | None:
+    """Heads that load make the share look fair, but they are of no use without their backbone."""
+
+    def of_backbone(keys: Iterable[str]) -> list[str]:
+        return [key for key in keys if _BACKBONE.search(key) and not key.endswith(COUNTER)]
+
+    loaded, lacking = of_backbone(plan.moves), of_backbone([*plan.missing, *plan.misfits])
+    unused = of_backbone([*plan.unexpected, *(move.source for move in plan.misfits.values())])
+    unused = [key for key in unused if key not in plan.dropped]
+    if min(len(lacking), len(unused)) <= 3 * len(loaded):
+        return None
+    message = (
+        f"only {len(loaded)} of the backbone's {len(loaded) + len(lacking)} tensors load, "
+        f"so it keeps its random start\nThe checkpoint has {modules(unused)}.\n"
+        f"The model has {modules(lacking)}."
+    )
+    fix = (
+        f"{_OWN_CONFIG}, or map the keys with --rename (rename= for the hook); "
+        "to take only the other parts, drop the backbone with --rename '^backbone[.].*' ''"
+    )
+    return BACKBONE_UNFIT.error(message, plan.source.name, fix)
 
 
 def _is_class_head(plan: LoadPlan, key: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Optional, Tuple
 
 from mmmigrate.knowledge.releases import Release
+from mmmigrate.weights.unpickle import as_dict
 
 Shape = Optional[Tuple[int, ...]]
 """None where only the name is known. That agrees with every shape."""
@@ -39,13 +40,12 @@ def shapes_of(state: Mapping[str, Any]) -> dict[str, Shape]:
     shapes: dict[str, Shape] = {}
     for key, value in state.items():
         tensor = value[0] if type(value) is tuple and value else value
-        shapes[key] = tuple(tensor.shape) if _is_tensor(tensor) else None
+        shapes[key] = tuple(tensor.shape) if is_tensor(tensor) else None
     return shapes
 
 
 def meta_of(checkpoint: Mapping[Any, Any]) -> dict[str, Any]:
-    meta = checkpoint.get("meta")
-    return meta if isinstance(meta, dict) else {}
+    return as_dict(checkpoint.get("meta")) or {}
 
 
 def find_state(checkpoint: Mapping[Any, Any]) -> tuple[str | None, dict[str, Any]]:
@@ -73,9 +73,9 @@ def _entries(table: Mapping[Any, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in table.items()
-        if isinstance(key, str) and (_is_tensor(value) or "_packed_params" in key or "_extra_state" in key)
+        if isinstance(key, str) and (is_tensor(value) or "_packed_params" in key or "_extra_state" in key)
     }
 
 
-def _is_tensor(value: Any) -> bool:
+def is_tensor(value: Any) -> bool:
     return isinstance(getattr(value, "shape", None), tuple)

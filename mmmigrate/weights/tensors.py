@@ -10,8 +10,10 @@ from typing import Any, Mapping
 
 from mmmigrate.files import atomic_output
 from mmmigrate.findings import Code, PathLike
+from mmmigrate.knowledge.requirements import WEIGHTS_ONLY_TORCH, parse_version, within
 from mmmigrate.weights.formats import DAMAGED, open_archive
 from mmmigrate.weights.match import COUNTER, LoadPlan, Move
+from mmmigrate.weights.memory import is_out_of_memory
 from mmmigrate.weights.unpickle import Pickler, Stored
 
 NEEDS_TORCH = Code("needs-torch", "The command reads or writes tensors, and torch is not installed.")
@@ -24,6 +26,12 @@ def import_torch() -> Any:
         fix = "run this where mmdet is installed, or `pip install torch`; `weights explain` needs neither"
         raise NEEDS_TORCH.refusal(f"converting tensors needs torch: {error}", fix=fix) from None
     return torch
+
+
+def loads_weights_only() -> bool:
+    """Whether the installed `torch.load` takes nothing but tensors and built-in types, unless told to."""
+    version = parse_version(import_torch().__version__)
+    return version is not None and within(version, WEIGHTS_ONLY_TORCH)
 
 
 def load(path: PathLike) -> Any:
@@ -85,7 +93,7 @@ def moved(move: Move, value: Any, dequantize: bool = False) -> Any:
         value = value[move.part]
     if dequantize and getattr(value, "is_quantized", False):
         value = value.dequantize()
-    return move.rows.apply(value) if move.rows else value
+    return move.change.apply(value) if move.change else value
 
 
 def save(checkpoint: Mapping[str, Any], path: PathLike) -> None:
@@ -103,4 +111,4 @@ def save(checkpoint: Mapping[str, Any], path: PathLike) -> None:
         except RecursionError:
             raise DAMAGED.refusal("the checkpoint's meta is nested too deeply to be written", path) from None
         except RuntimeError as error:  # torch writes tensors in C++, and reports a full disk so.
-            raise OSError(str(error)) from None
+            raise (MemoryError() if is_out_of_memory(error) else OSError(str(error))) from None

@@ -28,20 +28,28 @@ STORAGES = {
     "QUInt8Storage": ("uint8", 1),
     "QInt32Storage": ("int32", 4),
 }
-_HISTORY = "mmengine.logging.history_buffer.HistoryBuffer"
+HISTORY = "mmengine.logging.history_buffer.HistoryBuffer"
 _TORCH_CONSTANTS = "qint8 quint8 qint32 per_tensor_affine per_channel_affine per_channel_affine_float_qparams"
-_INERT = {
-    _HISTORY,
+_DICTS = {
     "mmengine.config.config.ConfigDict",
     "mmcv.utils.config.ConfigDict",
+    "addict.addict.Dict",
+    "easydict.EasyDict",
+    "yacs.config.CfgNode",
+    "argparse.Namespace",
+    "types.SimpleNamespace",
+    "collections.defaultdict",
+    "collections.Counter",
+}
+_INERT = {
+    HISTORY,
+    *_DICTS,
     "mmengine.config.config.Config",
     "mmcv.utils.config.Config",
-    "argparse.Namespace",
-    "collections.defaultdict",
-    "yacs.config.CfgNode",
-    "collections.Counter",
-    "pathlib.PosixPath",
-    "pathlib.WindowsPath",
+    "collections.deque",
+    "decimal.Decimal",
+    *(f"datetime.{name}" for name in ("datetime", "date", "time", "timedelta", "timezone")),
+    *(f"{home}.{kind}Path" for home in ("pathlib", "pathlib._local") for kind in ("Posix", "Windows")),
     "_codecs.encode",
     "numpy.dtype",
     "numpy.ndarray",
@@ -49,6 +57,8 @@ _INERT = {
     "torch.device",
     "torch.torch_version.TorchVersion",
     *(f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("scalar", "_reconstruct")),
+    *(f"numpy.{core}.numeric._frombuffer" for core in ("core", "_core")),
+    *(f"builtins.{name}" for name in ("bytearray", "complex")),
     *(f"builtins.{name}" for name in ("set", "frozenset", "bytes", "range", "xrange", "getattr")),
     *(f"builtins.{name}" for name in ("dict", "list", "int", "long", "float", "slice")),
     *(f"torch.{name}" for name in _TORCH_CONSTANTS.split()),
@@ -82,12 +92,13 @@ class Inert(StandIn):
     written_as: ClassVar[tuple[str, str]]
     arguments: tuple[Any, ...]
     entries: list[tuple[Any, Any]]
+    items: list[Any]
     was_called = False
     state: Any = None
 
     def __new__(cls, *arguments: Any) -> Inert:
         self = super().__new__(cls)
-        self.arguments, self.entries = arguments, []
+        self.arguments, self.entries, self.items = arguments, [], []
         return self
 
     def __init__(self, *arguments: Any) -> None:
@@ -95,7 +106,7 @@ class Inert(StandIn):
         # mmengine's logs refer to their own methods this way. Any other use could reach anything.
         if self.written_as[1] == "getattr":
             owner, name = arguments
-            if ".".join(getattr(owner, "written_as", ())) != _HISTORY or not str.isalpha(name):
+            if ".".join(getattr(owner, "written_as", ())) != HISTORY or not str.isalpha(name):
                 raise ForbiddenName("builtins.getattr")
 
     def __setstate__(self, state: Any) -> None:
@@ -104,10 +115,26 @@ class Inert(StandIn):
     def __setitem__(self, key: Any, value: Any) -> None:
         self.entries.append((key, value))
 
+    def extend(self, items: list[Any]) -> None:
+        self.items += items
+
+    def append(self, item: Any) -> None:
+        self.items.append(item)
+
     def __reduce__(self) -> tuple[Any, ...]:
         new = copyreg.__newobj__  # type: ignore[attr-defined]
         make = (type(self), self.arguments) if self.was_called else (new, (type(self), *self.arguments))
-        return (*make, self.state, None, iter(self.entries))
+        return (*make, self.state, iter(self.items), iter(self.entries))
+
+
+def as_dict(value: Any) -> dict[Any, Any] | None:
+    """The items of a dict, or of what stands for a ConfigDict or its kin. None for anything else."""
+    if isinstance(value, dict):
+        return value
+    if not isinstance(value, Inert) or ".".join(value.written_as) not in _DICTS:
+        return None
+    given = (one for one in (dict(value.entries) or None, *value.arguments, value.state))
+    return next((one for one in given if isinstance(one, dict)), {})
 
 
 class Pickler(pickle._Pickler):

@@ -15,14 +15,13 @@ from mmmigrate.source.tree import plain
 from mmmigrate.weights import tensors
 from mmmigrate.weights.match import match
 from mmmigrate.weights.state import StateInfo
-from tests.conftest import MMDET_MAJOR
+from tests.conftest import MMDET_MAJOR, ON_FORK, TARGET
 from tests.weights import load_paths as paths
 from tests.weights.detectors import HOOK, V1_META, noise, part, save, state_of_1x, write_config
 
 pytestmark = pytest.mark.mmdet
 REFERENCE = Path(__file__).parent.parent / "reference_1x"
 FAMILIES = sorted(path.parent.name for path in REFERENCE.glob("*/shapes.json"))
-RELEASE = "2.28" if MMDET_MAJOR == 2 else "3.3"
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +60,7 @@ def test_each_1x_family_loads_strictly_converted_and_through_the_hook(fresh, tmp
     old = save(
         tmp_path / "old.pth", runpy.run_path(str(REFERENCE / "weights.py"))["checkpoint"](config.parent)
     )
-    report = convert_weights(old, new, to=RELEASE)
+    report = convert_weights(old, new, to=TARGET)
     assert (report.findings, report.unexpected) == ((), ())
     converted = torch.load(new)["state_dict"]
     again = [(strictly_with_hook, new)] if family in ("faster_rcnn_softmax_rpn", "ssd300") else []
@@ -101,6 +100,7 @@ def test_each_stock_1x_table_maps_onto_its_migrated_config(corpus, monkeypatch):
     assert {name: keys for name, keys in left.items() if keys} == {}
 
 
+@pytest.mark.skipif(ON_FORK, reason="there `meta` is saved in built-in types")
 @pytest.mark.parametrize("with_config", [True, False])
 def test_a_1x_file_is_converted_once_and_keeps_its_meta(cli, state, tmp_path, with_config):
     import numpy
@@ -183,13 +183,15 @@ def train_one_epoch(config):
     paths.train(config, None, resume=False, epochs=1)
 
 
+@pytest.mark.fork
 def test_a_checkpoint_of_real_training_still_resumes_after_converting(fresh, tmp_path):
     import torch
 
     config, new = write_config(tmp_path), str(tmp_path / "new.pth")
     fresh(train_one_epoch, str(config))
-    assert convert_weights(tmp_path / "epoch_1.pth", new, config=config).findings == ()
-    saved = torch.load(tmp_path / "epoch_1.pth")
+    findings = convert_weights(tmp_path / "epoch_1.pth", new, config=config).findings
+    assert [finding.code for finding in findings] == ["made-plain"] * ON_FORK
+    saved = torch.load(tmp_path / "epoch_1.pth", weights_only=False)
     assert set(torch.load(new)) == set(saved)
     assert fresh(paths.run, paths.resume, config, new).differs_from(saved["state_dict"]) == []
     hooked = fresh(paths.run, paths.resume, write_config(tmp_path, HOOK), str(tmp_path / "epoch_1.pth"))

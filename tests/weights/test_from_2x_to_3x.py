@@ -62,7 +62,7 @@ def test_every_tensor_finds_its_place(built_by_2x, name):
     target, _ = describe_model(build_model(adapter().Config.fromfile(str(config))))
     plan = match(source, target)
     assert [*plan.missing, *plan.unexpected, *plan.misfits, *plan.findings] == []
-    assert not plan.changes_nothing and not any(move.rows for move in plan.moves.values())
+    assert not plan.changes_nothing and not any(move.change for move in plan.moves.values())
     assert upgraded(source, Release(3, 3)).shapes.keys() == target.shapes.keys()
     for key, move in plan.moves.items():
         assert all(f".{role}." in key for old, role in roles.items() if move.source.startswith(old))

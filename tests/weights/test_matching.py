@@ -37,7 +37,7 @@ def codes(plan):
 def row_changes(table, meta, **target):
     source = StateInfo(table, meta=meta)
     plan = match(source, StateInfo(upgraded(source, Release(2, 28)).shapes, release=Release(2, 28), **target))
-    return {move.source: move.rows for move in plan.moves.values() if move.rows}, codes(plan)
+    return {move.source: move.change for move in plan.moves.values() if move.change}, codes(plan)
 
 
 BACKBONE = part("backbone.", shapes("retinanet"))

@@ -6,7 +6,7 @@ from tests.conftest import MMDET_MAJOR
 from tests.weights import load_paths as paths
 from tests.weights.detectors import HOOK, V1_META, as_1x, noise, save, state_of_1x, write_config
 
-pytestmark = pytest.mark.mmdet
+pytestmark = [pytest.mark.mmdet, pytest.mark.fork]
 SOFTMAX_RPN = "model['rpn_head']['loss_cls'] = dict(use_sigmoid=False)\n"
 
 
@@ -67,7 +67,7 @@ def test_what_resumed_training_saves_is_not_converted_again(fresh, tmp_path):
     assert first.differs_from(state) == ["rpn_head.rpn_cls.weight", "rpn_head.rpn_cls.bias"]
     fresh(training_state, config, old, epochs=3)
     new = str(tmp_path / "epoch_3.pth")
-    saved = torch.load(new)
+    saved = torch.load(new, weights_only=False)
     if MMDET_MAJOR == 2:
         assert saved["meta"]["mmdet_version"] == "1.0+unknown"
         assert saved["meta"]["mmmigrate"] == {"version": 1, "release": "2.28"}

@@ -17,10 +17,11 @@ from mmmigrate.runtime.models import describe_model
 from mmmigrate.weights.formats import NOT_A_CHECKPOINT
 from mmmigrate.weights.match import LoadPlan, match
 from mmmigrate.weights.releases import has_heads_of_2x, release_of
-from mmmigrate.weights.report import NOTHING_FITS, findings, incomplete, modules, summary
+from mmmigrate.weights.report import BACKBONE_UNFIT, NOTHING_FITS, findings, incomplete, modules, summary
 from mmmigrate.weights.state import StateInfo, find_state, shapes_of
 from mmmigrate.weights.tensors import carry_out, moved
 
+_UNFIT = (NOTHING_FITS.name, BACKBONE_UNFIT.name)
 _LEVELS = {"error": logging.ERROR, "warning": logging.WARNING, "note": logging.INFO}
 # The stock loader lists every key that is left over. The summary stands in its place.
 _SILENT = logging.Logger("mmmigrate.silent", logging.CRITICAL)
@@ -80,7 +81,7 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     if prefix:
         _keep_to_prefix(plan, prefix)
     for finding in findings(plan):
-        if finding.severity == "error" and not (options.allow_unfit and finding.code == NOTHING_FITS.name):
+        if finding.severity == "error" and not (options.allow_unfit and finding.code in _UNFIT):
             raise CheckpointError(finding)
     if options.strict and (plan.missing or plan.misfits):
         raise CheckpointError(incomplete(plan))

@@ -6,13 +6,14 @@ import contextlib
 import copy
 import functools
 import os
+import pickle
 import sys
 from contextvars import ContextVar
 from typing import Any, Callable, Iterator
 
 from mmmigrate.findings import MigrateError
 from mmmigrate.runtime.adapters import adapter
-from mmmigrate.runtime.hook import backbones, loading, reads, resuming
+from mmmigrate.runtime.hook import backbones, loading, protection, reads, resuming
 from mmmigrate.runtime.hook import options as hook_options
 from mmmigrate.weights import tensors
 from mmmigrate.weights.formats import UNSAFE, is_safetensors, open_archive
@@ -31,6 +32,8 @@ def install() -> None:
     _wrap(checkpoints.CheckpointLoader, "load_checkpoint", _read)
     _wrap(adapter().first_weights_initialiser(), "__call__", _initialise)
     _rebind(checkpoints, "load_state_dict", _load)
+    if hasattr(checkpoints, "_safe_torch_load"):
+        _wrap(checkpoints, "_safe_torch_load", protection.load_protected)
     for runner in adapter().RUNNERS:
         _wrap(runner, "resume", resuming.resume)
     if adapter().EMA_HOOK:
@@ -83,14 +86,15 @@ def _read(stock: Any, loader: Any, filename: Any, *arguments: Any, **keywords: A
         return _served.get()
     try:
         checkpoint = stock(loader, filename, *arguments, **keywords)
-    except Exception:
+    except Exception as error:
         path = os.path.expanduser(filename)
         if not os.path.isfile(path):
             raise
         _name_the_fault(path)
-        if not is_safetensors(path):
+        is_refused = isinstance(error, pickle.UnpicklingError) and tensors.loads_weights_only()
+        if not is_refused and not is_safetensors(path):
             raise
-        checkpoint = tensors.load(path)
+        checkpoint = protection.load_plain(path)
     reads.remember(checkpoint, str(filename))
     return checkpoint
 

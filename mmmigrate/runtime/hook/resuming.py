@@ -114,8 +114,8 @@ def _parameter_orders(plan: LoadPlan, model: Any, tensors: dict[str, Any]) -> tu
 
 def _for_optimizer(move: Move) -> Move:
     """Rows that are restored have no history."""
-    added = len(move.rows.append) if move.rows else 0
-    return move._replace(rows=Rows(append=(0.0,) * added)) if added else move
+    added = len(move.change.append) if isinstance(move.change, Rows) else 0
+    return move._replace(change=Rows(append=(0.0,) * added)) if added else move
 
 
 def _replay_schedule(runner: Any, epochs: int, iterations: int) -> None:
