@@ -1,6 +1,7 @@
 import contextlib
 import importlib.metadata
 import json
+import math
 import os
 import runpy
 import subprocess
@@ -34,7 +35,21 @@ TARGET = str(INSTALLED or V3)
 ON_FORK = bool(INSTALLED and INSTALLED.is_fork)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--sample", type=int, metavar="N", help="run at most N evenly spaced cases of each test")
+
+
+def _sampled(items, count):
+    cases = {}
+    for item in items:
+        cases.setdefault(item.nodeid.partition("[")[0], []).append(item)
+    kept = {item for group in cases.values() for item in group[:: math.ceil(len(group) / count)]}
+    return [item for item in items if item in kept]
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        items[:] = _sampled(items, config.getoption("sample"))
     for item in items:
         for marker in item.iter_markers("mmdet"):
             if MMDET_MAJOR not in (marker.args or (2, 3)):

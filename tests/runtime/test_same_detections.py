@@ -16,7 +16,7 @@ from tests.conftest import TARGET
 from tests.runtime import families
 from tests.runtime.stock_inference import difference
 
-pytestmark = [pytest.mark.mmdet, pytest.mark.fork]
+pytestmark = pytest.mark.mmdet
 
 
 def strictly_loaded(config, converted):
@@ -28,6 +28,7 @@ def strictly_loaded(config, converted):
     return model
 
 
+@pytest.mark.fork
 @pytest.mark.parametrize("family", families.FAMILIES)
 def test_a_converted_checkpoint_gives_the_detections_of_1x(family, project, tmp_path):
     made = project(family)
@@ -36,6 +37,7 @@ def test_a_converted_checkpoint_gives_the_detections_of_1x(family, project, tmp_
     assert found.matches, str(found)
 
 
+@pytest.mark.fork
 def test_the_hook_gives_the_detections_of_1x(tmp_path):
     subprocess.run([sys.executable, "-m", "tests.runtime.stock_inference", TARGET, tmp_path], check=True)
     found = json.loads((tmp_path / "differences.json").read_text())
@@ -118,7 +120,7 @@ def test_boxes_that_equal_the_ground_truth_score_full_marks(project, shapes_data
         return
     from mmdet.registry import METRICS
 
-    metric = METRICS.build({**cfg.val_evaluator, "iou_thrs": [0.99]})
+    metric = METRICS.build({**cfg.val_evaluator, "iou_thrs": np.array([0.99])})
     metric.dataset_meta = dict(classes=("person", "bicycle", "car"))
     for number, image in enumerate(map(torch.from_numpy, images), 1):
         found = dict(bboxes=image[:, :4], scores=image[:, 4], labels=image[:, 5].long())

@@ -4,7 +4,7 @@ import pytest
 
 from tests.trained import shapes
 
-pytestmark = pytest.mark.mmdet
+pytestmark = [pytest.mark.mmdet, pytest.mark.fork]
 
 TRAINED_TO = 0.887
 """What 2.28, on which scripts/train_shapes.py trained the model, gives for the weights as they are stored."""

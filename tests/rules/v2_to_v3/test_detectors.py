@@ -4,6 +4,7 @@ import copy
 
 import pytest
 
+from tests.conftest import ON_FORK
 from tests.rules.v2_to_v3 import on_v3
 from tests.rules.v2_to_v3.families import FAMILIES, small
 
@@ -75,7 +76,8 @@ def test_the_same_weights_and_image_give_the_same_detections(family, old, migrat
     before, after = old(family), on_v3.detect(migrated.config, str(pets / "images/0.jpg"), weights(family))
     if "panoptic" in before:
         assert len(np.unique(before["panoptic"])) > 1
-        assert np.array_equal(after["panoptic"], before["panoptic"])
+        # Random weights make the queries nearly equal, and another torch rounds a few ties the other way.
+        assert (after["panoptic"] != before["panoptic"]).mean() <= (0.005 if ON_FORK else 0)
         return
     if family == "ms_rcnn":
         assert migrated.said("mask score").severity == "warning"
@@ -128,6 +130,7 @@ def test_a_runner_trains_and_evaluates(family, migrate, settings, tmp_path):
         path.unlink()
 
 
+@pytest.mark.fork
 def test_an_iteration_based_run_trains_saves_and_resumes(migrate, settings, tmp_path):
     from mmengine.runner import Runner
 

@@ -172,7 +172,8 @@ def cases(pets):
     alone = dict(coco, images=coco["images"][1:2], annotations=coco["annotations"][3:5])
     (pets / "one.json").write_text(json.dumps(alone))
     boxes = np.array([[10, 20, 50, 70], [0, 5, 140, 100]], dtype=np.float32)
-    (pets / "old.pkl").write_bytes(pickle.dumps([boxes] * 5))
+    # 2.28's numpy does not know the name that numpy 2 has given its core.
+    (pets / "old.pkl").write_bytes(pickle.dumps([boxes] * 5, 2).replace(b"numpy._core", b"numpy.core"))
     (pets / "new.pkl").write_bytes(pickle.dumps({f"images/{n}.jpg": dict(bboxes=boxes) for n in range(5)}))
     rgb = [RESIZE, FLIP, dict(NORMALIZE, to_rgb=False), PAD]
     return {
