@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import stat
-from typing import BinaryIO, ContextManager, Iterable, Iterator, Mapping
+from typing import BinaryIO, ContextManager, Iterable, Iterator, Mapping, NamedTuple
 
 from mmmigrate.findings import TOO_LARGE, Code, MigrateError, PathLike
 
@@ -14,6 +15,7 @@ CANNOT_READ = Code("cannot-read", "An input file is missing or cannot be opened.
 CANNOT_WRITE = Code("cannot-write", "An output cannot be written; the files are as they were.")
 OVERWRITES_INPUT = Code("overwrites-input", "The output names one of the inputs.")
 
+_MAX_JOURNAL = 2**28
 _DRAFT_NAME = re.compile(r"\.(.+)\.(\d+)\.mmmigrate-draft")
 
 
@@ -49,21 +51,30 @@ def _identity(path: PathLike) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
+class Versions(NamedTuple):
+    old: bytes
+    new: bytes
+
+
 class Transaction:
     """Files that take their places together, once the block has ended without an error.
 
-    No system renames several files at once. While they are renamed, the file `journal` lists them, so
-    that `finish_writing` can complete the work of a process that was killed.
+    No system renames several files at once. While they are renamed, the file `journal` holds the old and
+    the new content of each, so that a run which is killed then can be undone. That suits only small files.
     """
 
     def __init__(self, journal: str | None = None) -> None:
         self._journal = journal
         self._drafts: dict[str, str] = {}
+        self._folders: set[str] = set()
 
     def __enter__(self) -> Transaction:
         return self
 
     def open(self, path: PathLike) -> ContextManager[BinaryIO]:
+        if (folder := os.path.dirname(os.path.realpath(path))) not in self._folders:
+            self._folders.add(folder)
+            remove_stale_drafts([path])
         return _draft(path, self._drafts)
 
     def write(self, path: PathLike, content: bytes) -> None:
@@ -75,20 +86,17 @@ class Transaction:
             if error is None:
                 self._commit()
         finally:
-            for draft in () if self._journal and os.path.exists(self._journal) else self._drafts:
+            for draft in self._drafts:
                 with contextlib.suppress(OSError):
                     os.unlink(draft)
 
     def _commit(self) -> None:
-        if self._journal is None:
-            for draft, target in self._drafts.items():
-                _replace(draft, target)
-            return
-        folder = os.path.realpath(os.path.dirname(self._journal))
-        _remove_stale_drafts({folder, *map(os.path.dirname, self._drafts)})
-        names = "\0".join(os.path.relpath(draft, folder) for draft in self._drafts)
-        write_files({self._journal: os.fsencode(names)})
-        finish_writing(self._journal)
+        if self._journal:
+            _write_journal(self._journal, self._drafts)
+        for draft, target in self._drafts.items():
+            _replace(draft, target)
+        if self._journal:
+            os.unlink(self._journal)
 
 
 @contextlib.contextmanager
@@ -103,26 +111,50 @@ def write_files(contents: Mapping[str, bytes], journal: str | None = None) -> No
             transaction.write(path, content)
 
 
-def _remove_stale_drafts(folders: Iterable[str]) -> None:
-    """Those of a process that was killed before it renamed any."""
-    for folder in folders if os.name == "posix" else ():
-        for match in filter(None, map(_DRAFT_NAME.fullmatch, os.listdir(folder))):
-            with contextlib.suppress(OSError, OverflowError):
-                try:
-                    os.kill(int(match[2]), 0)  # No signal is sent: this asks whether the process exists.
-                except ProcessLookupError:
+def remove_stale_drafts(beside: Iterable[PathLike]) -> None:
+    """Remove what killed processes left in the folders of these files."""
+    for folder in {os.path.dirname(os.path.realpath(path)) for path in beside} if os.name == "posix" else ():
+        with contextlib.suppress(OSError):
+            for match in filter(None, map(_DRAFT_NAME.fullmatch, os.listdir(folder))):
+                if not _is_running(int(match[2])):
                     os.unlink(os.path.join(folder, match[0]))
 
 
-def finish_writing(journal: str) -> None:
-    folder = os.path.dirname(journal)
-    names = os.fsdecode(read_bytes(journal, 2**26)).split("\0")
-    for draft in (os.path.join(folder, name) for name in names):
-        match = _DRAFT_NAME.fullmatch(os.path.basename(draft))
-        if match and os.path.exists(draft):
-            _replace(draft, os.path.join(os.path.dirname(draft), match[1]))
-    with contextlib.suppress(OSError):
-        os.unlink(journal)
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)  # No signal is sent: this asks whether the process exists.
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def _write_journal(journal: str, drafts: Mapping[str, str]) -> None:
+    folder = os.path.dirname(os.path.realpath(journal))
+    # Latin-1 maps each byte to one character.
+    entries = {
+        os.path.relpath(target, folder): [
+            read_bytes(one, _MAX_JOURNAL).decode("latin-1") for one in (target, draft)
+        ]
+        for draft, target in drafts.items()
+        if os.path.exists(target)
+    }
+    with atomic_output(journal) as file:
+        os.chmod(file.name, 0o600)  # It may hold configs that only their owner can read.
+        file.write(json.dumps(entries).encode())
+
+
+def read_journal(journal: str) -> dict[str, Versions] | None:
+    """The files of a transaction that did not end. None if this is no journal."""
+    folder = os.path.dirname(os.path.realpath(journal))
+    try:
+        return {
+            os.path.normpath(os.path.join(folder, name)): Versions(
+                *(text.encode("latin-1") for text in texts)
+            )
+            for name, texts in json.loads(read_bytes(journal, _MAX_JOURNAL)).items()
+        }
+    except (AttributeError, TypeError, ValueError):
+        return None
 
 
 def _replace(draft: str, target: str) -> None:
@@ -144,12 +176,20 @@ def _draft(path: PathLike, drafts: dict[str, str]) -> Iterator[BinaryIO]:
         drafts[draft] = target
         with open(draft, "wb") as file:
             with contextlib.suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+                _take_owner_and_mode(draft, os.stat(target))
             yield file
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
         raise _cannot_write(path, error) from None
+
+
+def _take_owner_and_mode(draft: str, old: os.stat_result) -> None:
+    # Only root can give a file away. Others can still keep its group.
+    for owner in (-1, old.st_uid) if hasattr(os, "chown") else ():
+        with contextlib.suppress(OSError):
+            os.chown(draft, owner, old.st_gid)
+    os.chmod(draft, stat.S_IMODE(old.st_mode))
 
 
 def _cannot_write(path: PathLike, error: OSError) -> MigrateError:

@@ -87,6 +87,7 @@ model = dict(
             nms_pre=2000,
             max_per_img=2000,
             nms=dict(type='nms', iou_threshold=0.7),
+            # 1.x measured boxes one pixel larger.
             min_bbox_size=-1),
         rcnn=dict(
             assigner=dict(
@@ -109,6 +110,7 @@ model = dict(
             nms_pre=1000,
             max_per_img=1000,
             nms=dict(type='nms', iou_threshold=0.7),
+            # 1.x measured boxes one pixel larger.
             min_bbox_size=-1),
         rcnn=dict(
             score_thr=0.05,

@@ -93,6 +93,7 @@ model = dict(
             nms_pre=2000,
             max_per_img=2000,
             nms=dict(type='nms', iou_threshold=0.7),
+            # 1.x measured boxes one pixel larger.
             min_bbox_size=-1),
         rcnn=dict(
             assigner=dict(
@@ -115,6 +116,7 @@ model = dict(
             nms_pre=1000,
             max_per_img=1000,
             nms=dict(type='nms', iou_threshold=0.7),
+            # 1.x measured boxes one pixel larger.
             min_bbox_size=-1),
         rcnn=dict(
             score_thr=0.05,
@@ -198,6 +200,7 @@ param_scheduler = [
         start_factor=1.0 / 3,
         by_epoch=False,
         begin=0,
+        # One more, because the scheduler takes end - 1 steps.
         end=501),
     dict(
         type='MultiStepLR',

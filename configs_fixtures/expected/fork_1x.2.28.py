@@ -45,7 +45,12 @@ model = dict(
             allowed_border=-1,
             pos_weight=-1,
             debug=False),
-        rpn_proposal=dict(nms_pre=2000, max_per_img=2000, nms=dict(type='nms', iou_threshold=0.7), min_bbox_size=-1),
+        rpn_proposal=dict(
+            nms_pre=2000,
+            max_per_img=2000,
+            nms=dict(type='nms', iou_threshold=0.7),
+            # 1.x measured boxes one pixel larger.
+            min_bbox_size=-1),
         rcnn=dict(
             assigner=dict(
                 type='MaxIoUAssigner',
@@ -57,7 +62,12 @@ model = dict(
             pos_weight=-1,
             debug=False)),
     test_cfg=dict(
-        rpn=dict(nms_pre=1000, max_per_img=1000, nms=dict(type='nms', iou_threshold=0.7), min_bbox_size=-1),
+        rpn=dict(
+            nms_pre=1000,
+            max_per_img=1000,
+            nms=dict(type='nms', iou_threshold=0.7),
+            # 1.x measured boxes one pixel larger.
+            min_bbox_size=-1),
         rcnn=dict(score_thr=0.01, nms=dict(type='nms', iou_threshold=0.3), max_per_img=100)))
 
 img_norm_cfg = dict(mean=[96.0, 96.0, 96.0], std=[41.0, 41.0, 41.0], to_rgb=False)

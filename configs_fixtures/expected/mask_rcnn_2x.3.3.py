@@ -115,7 +115,13 @@ optim_wrapper = dict(
     optimizer=dict(type='SGD', lr=0.02 / 4, momentum=0.9, weight_decay=0.0001),
     clip_grad=dict(max_norm=10, norm_type=2))  # one GPU
 param_scheduler = [
-    dict(type='LinearLR', start_factor=0.01, by_epoch=False, begin=0, end=201),
+    dict(
+        type='LinearLR',
+        start_factor=0.01,
+        by_epoch=False,
+        begin=0,
+        # One more, because the scheduler takes end - 1 steps.
+        end=201),
     dict(type='MultiStepLR', milestones=[20, 27], gamma=0.1, by_epoch=True)
 ]
 train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=30, val_interval=2)

@@ -58,7 +58,13 @@ model = dict(
         allowed_border=-1,
         pos_weight=-1,
         debug=False),
-    test_cfg=dict(nms_pre=1000, min_bbox_size=-1, score_thr=0.05, nms=dict(type='nms', iou_threshold=0.5), max_per_img=50))
+    test_cfg=dict(
+        nms_pre=1000,
+        # Even 0 would drop boxes that 2.x kept.
+        min_bbox_size=-1,
+        score_thr=0.05,
+        nms=dict(type='nms', iou_threshold=0.5),
+        max_per_img=50))
 
 data_root = 'data/signs/'
 held_out = dict(
@@ -126,6 +132,7 @@ param_scheduler = [
         start_factor=1.0 / 3,
         by_epoch=False,
         begin=0,
+        # One more, because the scheduler takes end - 1 steps.
         end=501),
     dict(
         type='CosineAnnealingLR',

@@ -132,7 +132,13 @@ optim_wrapper = dict(
     optimizer=dict(type='SGD', lr=0.00125, momentum=0.9, weight_decay=0.0001),
     clip_grad=dict(max_norm=35, norm_type=2))
 param_scheduler = [
-    dict(type='LinearLR', start_factor=0.1, by_epoch=False, begin=0, end=201),
+    dict(
+        type='LinearLR',
+        start_factor=0.1,
+        by_epoch=False,
+        begin=0,
+        # One more, because the scheduler takes end - 1 steps.
+        end=201),
     dict(type='MultiStepLR', milestones=[20, 27], gamma=0.1, by_epoch=True)
 ]
 train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=30, val_interval=1)

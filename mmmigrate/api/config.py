@@ -6,13 +6,14 @@ import os
 from dataclasses import dataclass, replace
 from typing import Iterable
 
-from mmmigrate.config.folder import JOURNAL, finish_earlier_run, migrate_family, refuse_other_bases
+from mmmigrate.config.folder import migrate_family, refuse_unsafe_changes
 from mmmigrate.config.gather import common_folder, mirror, read_all
 from mmmigrate.config.options import Options, in_reading_order
+from mmmigrate.config.recovery import JOURNAL, recover
 from mmmigrate.config.single import MigratedConfig, migrate_alone
-from mmmigrate.files import refuse_overwriting, write_files
+from mmmigrate.config.stock_bases import OldBasesReader
+from mmmigrate.files import refuse_overwriting, remove_stale_drafts, write_files
 from mmmigrate.findings import BAD_OPTION, Finding, PathLike, Progress
-from mmmigrate.source.read.config import ConfigReader
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,15 @@ def migrate_config(
     Raises `MigrateError`, with nothing written, if the config cannot be migrated.
     """
     options = Options.of(to, source, geometry, skip)
-    config = ConfigReader(os.fspath(base_dir) if base_dir else None).read(os.fspath(path))
+    reader = OldBasesReader(base_dir, options)
+    config = reader.read(os.fspath(path))
     if output:
         refuse_overwriting(output, config.files)
     result = migrate_alone(config, os.fspath(output or path), options)
     if output:
         write_files({os.fspath(output): result.text.encode()})
-    return replace(result, output=os.fspath(output) if output else None)
+    findings = (*reader.notes(), *result.findings)
+    return replace(result, output=os.fspath(output) if output else None, findings=findings)
 
 
 def migrate_configs(
@@ -69,16 +72,19 @@ def migrate_configs(
     if not named or bool(output) + in_place + check > 1:
         raise BAD_OPTION.refusal("name at least one config, and at most one of output, in_place and check")
     journal = os.path.join(common_folder(named), JOURNAL)
-    notes = finish_earlier_run(journal, in_place)
-    stock = os.fspath(base_dir) if base_dir else None
-    chosen = read_all(named, ConfigReader(stock), progress)
+    notes = recover(journal, in_place)
+    reader = OldBasesReader(base_dir, options)
+    chosen = read_all(named, reader, progress)
+    notes += reader.notes()
+    stock = reader.folder.root if reader.folder else None
     configs = list(dict.fromkeys(config for child in chosen for config in child.chain))
     places = mirror(configs, named, os.fspath(output), stock) if output else {c: c.path for c in configs}
     if output:
         refuse_overwriting(places.values(), (config.path for config in configs))
     results = migrate_family(places, options, check, progress)
     if in_place:
-        refuse_other_bases(results, named)
+        refuse_unsafe_changes(dict(zip(configs, results)), named)
+        remove_stale_drafts([journal, *places.values()])
     if output or in_place:
         results = [
             replace(r, output=places[c]) if output or r.changed else r for r, c in zip(results, configs)

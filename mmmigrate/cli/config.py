@@ -6,13 +6,14 @@ import argparse
 import gc
 import os
 import re
-import sys
 from typing import Any, Sequence
 
 from mmmigrate.api.config import migrate_config, migrate_configs
 from mmmigrate.cli.outcome import Outcome, progress_bar
 from mmmigrate.config.single import MigratedConfig
+from mmmigrate.config.stock_bases import installed_mmdet
 from mmmigrate.findings import BAD_OPTION, Code, Finding, has_errors
+from mmmigrate.knowledge.releases import target_for
 
 OTHER_MMDET = Code("other-mmdet", "The installed mmdet is not the default target.")
 
@@ -49,7 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--skip", action="append", default=[], metavar="RULE", help="leave out a rule; may repeat"
     )
     parser.add_argument(
-        "--base-dir", metavar="FOLDER", help="where to find missing bases, such as an old checkout"
+        "--base-dir",
+        metavar="FOLDER",
+        help="an old checkout or wheel of mmdet, for the bases that are missing",
     )
 
 
@@ -87,7 +90,9 @@ def _run_on_folders(arguments: argparse.Namespace, options: dict[str, Any], note
     results, findings = project.configs, [*project.findings, *notes]
     data = {"files": [_entry(result, result.text if arguments.diff else None) for result in results]}
     if arguments.diff:
-        return Outcome(findings, "".join(_diff(r) for r in results if r.changed), data, is_file_content=True)
+        return Outcome(
+            findings, "".join(_diff(r) for r in _on_disk(results) if r.changed), data, is_file_content=True
+        )
     if arguments.check:
         work = [f"{result.path} needs migrating to {options['to']}" for result in results if result.changed]
         return Outcome(findings, "\n".join(work or ["Nothing to migrate."]), data, needs_person=bool(work))
@@ -99,15 +104,22 @@ def _entry(result: MigratedConfig, text: str | None) -> dict[str, Any]:
     return entry if text is None else {**entry, "text": text}
 
 
+def _on_disk(results: Sequence[MigratedConfig]) -> list[MigratedConfig]:
+    """Less the bases that lie in a wheel."""
+    return [result for result in results if os.path.isfile(result.path)]
+
+
 def _summary(results: Sequence[MigratedConfig], target: str, output: str | None) -> str:
     changed = sum(result.changed for result in results)
+    has_work = any(has_errors(result.findings) for result in results)
     if not changed:
-        return "Nothing to migrate" + (f"; copied to {output}." if output else ".")
+        verdict = "Nothing was migrated, and errors remain" if has_work else "Nothing to migrate"
+        return verdict + (f"; copied to {output}." if output else ".")
     what = results[0].path if len(results) == 1 else f"{changed} config{'s' * (changed > 1)}"
     lines = [f"Migrated {what} to MMDetection {target}" + (f": {output}" if output else ", in place.")]
     if changed < len(results):
         lines.append(f"{len(results) - changed} more needed no change.")
-    if any(has_errors(result.findings) for result in results):
+    if has_work:
         lines.append("Errors remain, which need mending by hand.")
     return "\n".join(lines)
 
@@ -124,22 +136,10 @@ def _diff(result: MigratedConfig) -> str:
 
 
 def _other_mmdet() -> list[Finding]:
-    # importlib.metadata would take longer to import than the migration takes to run.
-    for folder in filter(os.path.isdir, sys.path):
-        try:
-            with open(
-                os.path.join(folder, "mmdet", "version.py"), encoding="utf-8", errors="replace"
-            ) as file:
-                text = file.read()
-        except OSError:
-            continue
-        if "onedl-mmdetection" in text:  # The fork asks pip for its version.
-            message = f"the result is for MMDetection {_DEFAULT_TARGET}, but the fork is installed here"
-            return [OTHER_MMDET.note(message, fix="to run it here, add --to 3.5")]
-        match = re.search(r"__version__ = ['\"]((\d+)\.(\d+)[\w.+]*)", text)
-        if not match or f"{match[2]}.{match[3]}" == _DEFAULT_TARGET or int(match[2]) < 2:
-            return []
-        target = "3.3" if int(match[2]) > 2 else f"2.{match[3]}"
-        message = f"the result is for MMDetection {_DEFAULT_TARGET}, but mmdet {match[1]} is installed here"
-        return [OTHER_MMDET.note(message, fix=f"to run it here, add --to {target}")]
-    return []
+    installed = installed_mmdet()
+    if installed is None or installed.release.counts_background or str(installed.release) == _DEFAULT_TARGET:
+        return []
+    message = (
+        f"the result is for MMDetection {_DEFAULT_TARGET}, but mmdet {installed.version} is installed here"
+    )
+    return [OTHER_MMDET.note(message, fix=f"to run it here, add --to {target_for(installed.release)}")]

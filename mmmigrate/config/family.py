@@ -10,13 +10,14 @@ import os
 from typing import Mapping, NamedTuple, Sequence
 
 from mmmigrate.config.faults import findings_of
-from mmmigrate.config.options import Options, is_unchanged, setting_names
+from mmmigrate.config.late_children import left_behind
+from mmmigrate.config.options import Options, is_unchanged, names_to_rewrite
 from mmmigrate.findings import Finding
 from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.rules.rule import Migration
 from mmmigrate.rules.run import settings_of
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG
-from mmmigrate.source.marker import with_marker
+from mmmigrate.source.marker import marked_release, with_marker
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.text import names_read
 from mmmigrate.source.tree import ConfigDict
@@ -92,6 +93,8 @@ class Family:
         return member
 
     def _migrate(self, config: Config) -> Member:
+        if finding := left_behind(config, self._options.source):
+            return Member(config, config.source.text, [finding])
         migration, text = self.migration(config), config.source.text
         findings = self.findings(config, migration)
         bases = [self.member(base).config for base in config.bases]
@@ -100,7 +103,7 @@ class Family:
         stays = means_the_same and bases == config.bases and not self._withheld[config]
         if config.is_lazy or (stays and base_names is None and "{{" not in text):
             return Member(config, text, findings)
-        names = setting_names(migration)
+        names = names_to_rewrite(config, migration)
         wanted: ConfigDict = settings_of(migration.config, self._names(config, migration))
         for base in bases:
             for name in base.tree:
@@ -123,7 +126,11 @@ class Family:
         if stays and result.source.text == text:
             return Member(config, text, findings)
         text = result.source.text
-        if not means_the_same:
+        # On a marked base, a config with no marker would be taken for one that was left behind.
+        is_on_new_base = bases != config.bases and any(
+            marked_release(self.member(b).text) for b in config.bases
+        )
+        if not means_the_same or is_on_new_base:
             text = with_marker(text, options.reached(config, migration))
         return Member(result, text, findings + more)
 

@@ -6,6 +6,7 @@ import ast
 from dataclasses import replace
 from typing import Iterator
 
+from mmmigrate.config.options import PIPELINE_NAMES, spare_pipelines
 from mmmigrate.config.training_faults import training_faults
 from mmmigrate.config.unfollowed import findings_on_unfollowed_code
 from mmmigrate.config.unimported import with_its_file
@@ -13,7 +14,7 @@ from mmmigrate.data.checks.config_only import check_config
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import has_loop
 from mmmigrate.knowledge.releases import V1
-from mmmigrate.knowledge.settings import SETTINGS, V3_ONLY_SETTINGS
+from mmmigrate.knowledge.settings import SETTINGS, V2_ONLY_SETTINGS, V3_ONLY_SETTINGS
 from mmmigrate.rules.audit_types import REMOVED_TYPE, UNKNOWN_ARGUMENT, audit_types
 from mmmigrate.rules.rule import NOT_STATIC, Migration
 from mmmigrate.source.read.config import Config
@@ -25,17 +26,13 @@ NO_SCOPE = Code("no-default-scope", "A 3.x config does not tell the runner to lo
 STRAY_COMMA = Code("stray-comma", "A comma after a top-level setting makes a tuple of it.")
 UNUSED_VARIABLE = Code("unused-variable", "A variable looks like a setting, but nothing reads it.")
 
-_ONLY_IN_V2 = (
-    "data",
-    "evaluation",
-    "optimizer_config",
-    "lr_config",
-    "runner",
-    "checkpoint_config",
-    "log_config",
+# In a 3.x config, these change no result, or may be meant for the user's own scripts.
+_HARMLESS_IN_V3 = frozenset(
+    """
+    cudnn_benchmark opencv_num_threads mp_start_method dist_params workflow
+    seed device gpus gpu_ids device_ids
+    """.split()  # noqa: SIM905
 )
-# mmdet's own configs define these as helpers, so people expect a new value to take effect.
-_LOOK_LIKE_SETTINGS = ("train_pipeline", "test_pipeline", "val_pipeline")
 _TAKE_TUPLES = (
     "workflow",
     "custom_hooks",
@@ -104,15 +101,18 @@ def _stray_commas(config: Config) -> Iterator[Finding]:
 
 
 def _unused_pipelines(config: Config) -> Iterator[Finding]:
-    for name in _LOOK_LIKE_SETTINGS if {"model", "data"} <= config.tree.keys() else ():
-        if name in config.unused:
+    for name in PIPELINE_NAMES if {"model", "data"} <= config.tree.keys() else ():
+        if name in config.unused and name not in spare_pipelines(config):
             message = f"`{name}` is passed to no dataset, so it has no effect and is not migrated"
             fix = f"if it is meant to be used, add pipeline={name} to the dataset and migrate again"
             yield UNUSED_VARIABLE.note(message, config.tree.place(name), fix)
 
 
 def _settings_of_v2(config: Config) -> Iterator[Finding]:
-    if old := [name for name in _ONLY_IN_V2 if name in config.unused]:
+    names = (V2_ONLY_SETTINGS - _HARMLESS_IN_V3) & config.unused
+    # A dump has a helper such as `optimizer` twice: where it is defined, and where it is used.
+    used = [config.tree.find("optim_wrapper.optimizer"), config.tree.find("train_cfg.max_epochs"), None]
+    if old := [name for name, value in config.tree.items() if name in names and value not in used]:
         message = f"this is a 3.x config, so mmdet ignores its 2.x settings: {', '.join(old)}"
         fix = "migrate the config as it was for 2.x, with its old bases; or move these settings by hand"
         yield MIXED_RELEASES.error(message, config.tree.place(old[0]), fix)
@@ -126,13 +126,14 @@ def _hidden_from_rules(config: Config, migration: Migration) -> Iterator[Finding
 
 def _settings_of_v3(config: Config, migration: Migration) -> Iterator[Finding]:
     """A migration that was begun by hand, with the old settings left beside the new."""
-    fix = "move its values into the 2.x settings, remove it, and migrate again"
     for name, new in migration.config.items():
         if name in V3_ONLY_SETTINGS and name in config.unused and not same(config.tree[name], new):
             message = f"2.x ignores `{name}`, so it is replaced by what the settings of 2.x say"
-            yield MIXED_RELEASES.error(message, config.tree.place(name), fix)
+            advice = f"if its values were meant to count, set them in the new `{name}`"
+            yield MIXED_RELEASES.error(message, config.tree.place(name), advice)
     if has_loop(config.tree):
         message = "`train_cfg` describes a loop of 3.x, but in this 2.x config it goes to the model"
+        fix = "move its values into the 2.x settings, remove it, and migrate again"
         yield MIXED_RELEASES.error(message, config.tree.place("train_cfg"), fix)
 
 

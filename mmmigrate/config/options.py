@@ -7,6 +7,7 @@ from typing import Collection, Iterable, Mapping, Sequence, cast, get_args
 
 from mmmigrate.config.own_code import migrate_beside_own_code
 from mmmigrate.findings import BAD_OPTION, Finding, Place
+from mmmigrate.inspect.datasets import datasets
 from mmmigrate.knowledge.releases import V0, V3, Release, Target, target_for
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
 from mmmigrate.options import source_release, target_release
@@ -15,8 +16,11 @@ from mmmigrate.rules.run import migrate_tree, require_rules, settings_of
 from mmmigrate.rules.v2_to_v3.owners import OWNERS
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.text import NOT_A_CONFIG
-from mmmigrate.source.tree import same
+from mmmigrate.source.tree import same, walk
 from mmmigrate.weights.facts import checkpoint_facts
+
+# mmdet's own configs define these as helpers, so people expect a new value to take effect.
+PIPELINE_NAMES = ("train_pipeline", "test_pipeline", "val_pipeline")
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,22 @@ def require_config(config: Config) -> None:
 def setting_names(migration: Migration) -> frozenset[str]:
     """The names that the migration answers for. A 2.x config may use those of 3.x for its own ends."""
     return SETTINGS if migration.source.has_mmengine else V2_SETTINGS | migration.config.keys()
+
+
+def spare_pipelines(config: Config) -> set[str]:
+    """The helpers that only repeat a dataset's pipeline, as they do in a config that mmcv has dumped."""
+    used = [dataset.get("pipeline") for dataset in datasets(config.tree)]
+    names = config.unused.intersection(PIPELINE_NAMES) if not config.bases else ()
+    return {name for name in names if any(same(config.tree[name], pipeline) for pipeline in used)}
+
+
+def names_to_rewrite(config: Config, migration: Migration) -> frozenset[str]:
+    """Afterwards these exist only if they are settings. A spare pipeline would stay in its old form."""
+    now = [part.get("pipeline") for part in walk(migration.config)] if spare_pipelines(config) else []
+    outdated = {
+        name for name in spare_pipelines(config) if not any(same(config.tree[name], one) for one in now)
+    }
+    return setting_names(migration) | outdated
 
 
 def is_unchanged(migration: Migration) -> bool:

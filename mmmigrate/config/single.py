@@ -6,8 +6,10 @@ import os
 from dataclasses import dataclass
 
 from mmmigrate.config.faults import findings_of
-from mmmigrate.config.options import Options, in_reading_order, is_unchanged, require_config, setting_names
-from mmmigrate.findings import Finding
+from mmmigrate.config.late_children import left_behind
+from mmmigrate.config.options import Options, in_reading_order, is_unchanged, names_to_rewrite, require_config
+from mmmigrate.config.toolboxes import foreign_configs, left_alone
+from mmmigrate.findings import Finding, MigrateError
 from mmmigrate.source.marker import with_marker
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.write.rewrite import Rewrite, rewrite
@@ -28,6 +30,11 @@ class MigratedConfig:
 def migrate_alone(config: Config, new_path: str, options: Options) -> MigratedConfig:
     """The text that would stand at `new_path`. Nothing is written."""
     require_config(config)
+    if foreign_configs([config]):
+        text = config.source.with_line_ends(config.source.text)
+        return MigratedConfig(config.path, text, False, (left_alone(config),))
+    if finding := left_behind(config, options.source):
+        raise MigrateError(finding)
     migration = options.migrate(config)
     findings, text = findings_of(config, migration), config.source.text
     is_beside = os.path.dirname(os.path.abspath(new_path)) == os.path.dirname(os.path.abspath(config.path))
@@ -38,7 +45,7 @@ def migrate_alone(config: Config, new_path: str, options: Options) -> MigratedCo
         job = Rewrite(
             config,
             migration.config,
-            setting_names(migration),
+            names_to_rewrite(config, migration),
             new_path,
             anchors=options.owners,
             for_mmengine=options.target.has_mmengine,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from mmmigrate.config.faults import missing_scope
+from mmmigrate.config.late_children import left_behind
 from mmmigrate.config.options import Options, is_unchanged, require_config
 from mmmigrate.config.training_faults import training_faults
 from mmmigrate.doctor.codes import OTHER_RELEASE
@@ -56,6 +57,8 @@ def _fit(config: Config, mmdet: Version | None) -> Fit:
     installed = Release(mmdet.major, mmdet.minor) if mmdet else max(V2, last)
     target = target_for(installed)
     command = migrate_command(config.path, target) + (" --from RELEASE" if versions.ambiguous else "")
+    if mixed := left_behind(config):
+        return Fit("2.x and 3.x at once" if last.has_mmengine else written_for, home, None, [mixed])
     if mmdet is None:
         return Fit(written_for, home, command if last < target else None, [])
     misfit = f"this config is written for mmdet {written_for}, and mmdet {mmdet} is installed"

@@ -22,6 +22,23 @@ if TYPE_CHECKING:
 
 # People give these names to variables of their own too.
 _COMMON_WORDS = frozenset({"resume", "launcher", "compile", "experiment_name", "runner_type", "visualizer"})
+# People paste a `default_hooks` into a 2.x config, and leave an `fp16` in a 3.x one. These they do not.
+_CORE_OF_V2 = (
+    "data",
+    "evaluation",
+    "optimizer_config",
+    "lr_config",
+    "runner",
+    "checkpoint_config",
+    "log_config",
+)
+_CORE_OF_V3 = (
+    "train_dataloader",
+    "test_dataloader",
+    "optim_wrapper",
+    "param_scheduler",
+    "model.data_preprocessor",
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +59,7 @@ def infer(config: Config, named: Release | None = None) -> Versions:
     if wrapped(tree):
         tree = clone(tree)
         unwrap(tree)
-    if _is_v3(tree):
+    if is_v3(tree, named):
         return Versions(named if named and named.has_mmengine else V3)
     named = _mark_of_heads(config, tree) or named
     named_v1 = None if named is None else named.counts_background
@@ -82,14 +99,21 @@ def _is_v0(tree: ConfigDict) -> bool:
     )
 
 
-def _is_v3(tree: ConfigDict) -> bool:
+def is_v3(tree: ConfigDict, named: Release | None = None) -> bool:
+    """With settings of both 2.x and 3.x, the release that is `named` decides, or else the majority."""
     if leaf_datasets(tree) and "train_dataloader" not in tree and "default_scope" not in tree:
         return False
-    return (
-        not (V3_ONLY_SETTINGS - _COMMON_WORDS).isdisjoint(tree)
-        or "data_preprocessor" in (tree.dict_at("model") or ())
-        or has_loop(tree)
-    )
+    new = len((V3_ONLY_SETTINGS - _COMMON_WORDS) & tree.keys()) + has_loop(tree)
+    new += "data_preprocessor" in (tree.dict_at("model") or ())
+    names = _CORE_OF_V2 if has_core_of_v3(tree) else (*_CORE_OF_V2, "optimizer", "workflow", "dist_params")
+    old = sum(tree.get(name) is not None for name in names)
+    if new and old and named and "train_dataloader" not in tree:
+        return named.has_mmengine
+    return new > old or (new == old > 0 and "default_scope" in tree)
+
+
+def has_core_of_v3(tree: ConfigDict) -> bool:
+    return any(tree.find(path) is not None for path in _CORE_OF_V3)
 
 
 def has_loop(tree: ConfigDict) -> bool:

@@ -9,6 +9,14 @@ V2_SETTINGS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+V2_ONLY_SETTINGS = V2_SETTINGS.difference(
+    """
+    model train_cfg test_cfg auto_scale_lr custom_hooks custom_imports log_level work_dir load_from
+    find_unused_parameters mmmigrate_hook
+    """.split()  # noqa: SIM905
+)
+"""3.x passes over these in silence."""
+
 V3_ONLY_SETTINGS = frozenset(
     """
     default_scope train_dataloader val_dataloader test_dataloader val_evaluator test_evaluator val_cfg

@@ -13,9 +13,9 @@ from typing import Callable, Sequence
 from mmmigrate.code.modules.codebase import parents
 from mmmigrate.config.gather import BORROWED, is_within
 from mmmigrate.config.options import require_config
+from mmmigrate.config.toolboxes import OTHER_TOOLBOX, foreign_configs
 from mmmigrate.files import read_bytes
-from mmmigrate.findings import BAD_OPTION, Code, Finding, MigrateError, Progress
-from mmmigrate.inspect.own_types import is_for_other_toolbox
+from mmmigrate.findings import BAD_OPTION, Finding, MigrateError, Progress
 from mmmigrate.inspect.python_file import MAX_MODULE_BYTES, PythonFile
 from mmmigrate.project.inventory import Inventory
 from mmmigrate.project.stock import Stock
@@ -23,8 +23,6 @@ from mmmigrate.source.merge import BAD_BASE
 from mmmigrate.source.read.config import Config, ConfigReader
 from mmmigrate.source.text import read_source
 from mmmigrate.source.tree import walk
-
-OTHER_TOOLBOX = Code("other-toolbox", "A config is for another OpenMMLab toolbox, and is left as it is.")
 
 _NAMES_STOCK_BASE = re.compile(r"the base '[^']*(_base_/|mmdet|_coco\.py)[^']*' is missing")
 
@@ -66,7 +64,8 @@ def select(
                 read[name] = reader.resolve(read_source(inventory.path(name)), bases=[])
         if progress and len(names) > 20:
             progress("Reading", index + 1, len(names))
-    selection.foreign = _foreign(read)
+    foreign = foreign_configs(read.values())
+    selection.foreign = [name for name, config in read.items() if config in foreign]
     for name in (name for name in failures if name not in selection.foreign):
         finding = failures[name].finding
         if finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.match(finding.message):
@@ -113,26 +112,6 @@ def _meant_by(wanted: str, inventory: Inventory) -> list[str]:
         message = f"--config {wanted}: the project has no such config"
         raise BAD_OPTION.refusal(message, inventory.folder, "give its path from the project's folder")
     return found or [name]
-
-
-def _foreign(read: dict[str, Config]) -> list[str]:
-    """The configs of other toolboxes. A fragment goes with the nearest configs that have a model."""
-    verdicts = {n: is_for_other_toolbox(c.tree) for n, c in read.items() if "model" in c.tree}
-    verdicts = {
-        name: verdict for name, verdict in verdicts.items() if verdict or read[name].tree.find("model.type")
-    }
-    by_folder: dict[str, set[bool]] = {}
-    for name, verdict in verdicts.items():
-        for folder in parents(name):
-            by_folder.setdefault(folder, set()).add(verdict)
-    needed = {base for name, is_foreign in verdicts.items() if not is_foreign for base in read[name].chain}
-    inherited = {base for name, is_foreign in verdicts.items() if is_foreign for base in read[name].chain}
-
-    def is_foreign(name: str) -> bool:
-        around = next((by_folder[folder] for folder in parents(name) if folder in by_folder), None)
-        return read[name] not in needed and (read[name] in inherited or around == {True})
-
-    return [name for name in read if is_foreign(name)]
 
 
 def _is_stock(name: str, config: Config, stock: Stock | None) -> bool:

@@ -113,10 +113,11 @@ class Source:
         return "".join(line + (ends[line].popleft() if ends[line] else usual) for line in lines) + rest
 
 
-def read_source(path: str) -> Source:
+def read_source(path: str, content: bytes | None = None) -> Source:
+    """`content` is that of the file, if it has been read already."""
     if path.endswith((".json", ".yaml", ".yml")):
         raise NOT_A_CONFIG.refusal("only configs written in Python are read", path, _DUMP_IT)
-    content = read_bytes(path, MAX_FILE_BYTES)
+    content = read_bytes(path, MAX_FILE_BYTES) if content is None else content
     text = _decode(content, path)
     return Source(text, path, is_tidied=text.encode() != content)
 

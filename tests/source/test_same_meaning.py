@@ -3,6 +3,7 @@
 Python itself runs the old text and the new. `python -m tests.source.test_same_meaning 20000` runs it long.
 """
 
+import gc
 import os
 import random
 import sys
@@ -77,10 +78,12 @@ def test_no_difference_is_silent(start):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)
     counts = Counter()
     for seed in range(*map(int, sys.argv[1:])):
         kind, evidence = outcome(seed)
         counts[kind] += 1
         if kind in ("silent", "refused"):
             print(f"=== {kind}, seed {seed}\n{evidence}", flush=True)
-    print(dict(counts))
+        if sum(counts.values()) % 500 == 0:
+            print(dict(counts), flush=True)

@@ -8,7 +8,7 @@ from mmmigrate.inspect.parts import proposal_settings
 from mmmigrate.knowledge.heads import ROI_BBOX_HEADS
 from mmmigrate.rules.edits import supersede
 from mmmigrate.rules.rule import Migration, rule
-from mmmigrate.source.tree import ConfigDict, clone, is_int, offset, replacing, walk
+from mmmigrate.source.tree import ConfigDict, clone, explained, is_int, offset, replacing, walk
 
 
 class Argument(NamedTuple):
@@ -131,4 +131,4 @@ def use_legacy_geometry(config: ConfigDict, migration: Migration) -> None:
         # mmdet measures a proposal one pixel smaller than 1.x did, and drops it if it is not larger.
         size = settings.get("min_bbox_size")
         if is_int(size) and settings["min_bbox_size"] >= 0:
-            settings["min_bbox_size"] = offset(size, -1)
+            settings["min_bbox_size"] = explained(offset(size, -1), "1.x measured boxes one pixel larger.")

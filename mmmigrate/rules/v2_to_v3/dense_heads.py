@@ -5,7 +5,7 @@ from __future__ import annotations
 from mmmigrate.knowledge.heads import ANY_SIZE_HEADS, FOCAL_LOSSES, SAMPLING_HEADS, UNSAMPLED_HEADS
 from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, quote
-from mmmigrate.source.tree import ConfigDict, replacing
+from mmmigrate.source.tree import ConfigDict, explained, replacing
 
 _NO_LIMIT = 10_000_000
 
@@ -42,7 +42,7 @@ def keep_small_boxes(config: ConfigDict, migration: Migration) -> None:
     if size != 0:
         message = f"{quote(settings, 'min_bbox_size')} is now -1: 2.x kept boxes of every size"
         migration.report(HAD_NO_EFFECT.note(message, settings.place("min_bbox_size")))
-    settings["min_bbox_size"] = replacing(size, -1)
+    settings["min_bbox_size"] = explained(replacing(size, -1), "Even 0 would drop boxes that 2.x kept.")
 
 
 @rule("yolov3-candidates", since="3.0")
@@ -51,7 +51,7 @@ def keep_all_yolo_candidates(config: ConfigDict, migration: Migration) -> None:
     settings = config.dict_at("model.test_cfg")
     if settings is not None and config.find("model.bbox_head.type") == "YOLOV3Head":
         # -1 would lose the last candidate.
-        settings["nms_pre"] = replacing(settings.get("nms_pre"), _NO_LIMIT)
+        settings["nms_pre"] = explained(replacing(settings.get("nms_pre"), _NO_LIMIT), "No limit, as in 2.x.")
 
 
 @rule("ssd-head", since="3.0", types={"SSDHead", "PISASSDHead"})

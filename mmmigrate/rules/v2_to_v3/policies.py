@@ -6,8 +6,8 @@ import math
 from itertools import accumulate
 from typing import Any, Callable
 
-from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, numeric
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, offset, replacing
+from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, numeric, one_more
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, replacing
 
 _MAX_CYCLES = 100
 # 3.x cuts `begin * iterations per epoch` to an integer, so this much less is one iteration earlier.
@@ -56,7 +56,7 @@ def _note_floor(schedule: Schedule, floor: dict[str, Any]) -> None:
 def _to_the_end(schedule: Schedule, name: str, **arguments: Any) -> list[ConfigDict]:
     if schedule.converts:
         schedule.differs("3.x reaches the final value one iteration earlier, on the last one")
-    end = schedule.total() if schedule.converts else offset(schedule.total(), 1)
+    end = schedule.total() if schedule.converts else one_more(schedule.total())
     return [schedule.spanning(name, **arguments, begin=0, end=end)]
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, Step, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
-from mmmigrate.source.tree import ConfigDict, as_list, clone, is_number, is_pair, plain, replacing
+from mmmigrate.source.tree import ConfigDict, as_list, clone, explained, is_number, is_pair, plain, replacing
 
 _LEAVE_IMAGE = FORMATTERS | {"Collect", "SegRescale", "FilterAnnotations", "LoadAnnotations"}
 _KEEP_VALUES = _LEAVE_IMAGE | {"RandomFlip", "RandomCrop", "MinIoURandomCrop"}
@@ -198,7 +198,8 @@ def _keep_image_shape(training: list[list[Step]], testing: list[list[Step]], mig
     for pipeline_steps in testing:
         for step in _live(pipeline_steps):
             if step.type == "Pad":
-                only_image = ConfigDict(type="KeyMapper", mapping=dict(img="img"), auto_remap=True)
+                mapper = explained("KeyMapper", "Keeps the padding out of img_shape, as in 2.x.")
+                only_image = ConfigDict(type=mapper, mapping=dict(img="img"), auto_remap=True)
                 only_image["transforms"] = [step.transform]
                 step.replace(only_image)
     for pipeline_steps in training:

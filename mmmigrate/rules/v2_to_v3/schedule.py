@@ -8,7 +8,12 @@ from typing import Any
 from mmmigrate.findings import Severity
 from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, explained, is_number, offset
+
+
+def one_more(steps: Any) -> Any:
+    """The `end` of a scheduler that begins at 0 and takes this many steps."""
+    return explained(offset(steps, 1), "One more, because the scheduler takes end - 1 steps.")
 
 
 class Unknown(Exception):

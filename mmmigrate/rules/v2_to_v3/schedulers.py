@@ -8,8 +8,8 @@ from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.policies import POLICIES
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting, quote
-from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown
-from mmmigrate.source.tree import ConfigDict, is_number, offset
+from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, one_more
+from mmmigrate.source.tree import ConfigDict, is_number
 
 _WARMUP_KEYS = ("warmup", "warmup_iters", "warmup_ratio", "warmup_by_epoch")
 
@@ -87,7 +87,7 @@ def _warmup(schedule: Schedule) -> list[ConfigDict]:
     elif isinstance(length, (str, list, tuple, dict, type(None))):
         raise Unknown("`warmup_iters`")
     else:
-        span = dict(by_epoch=False, begin=0, end=offset(length, 1))
+        span = dict(by_epoch=False, begin=0, end=one_more(length))
     if kind == "linear":
         return [ConfigDict(type="LinearLR", start_factor=ratio, **span)]
     if kind == "constant":

@@ -7,7 +7,7 @@ from mmmigrate.knowledge.heads import RPN_HEADS, TOP_K_HEADS, TOTAL_CUT_HEADS
 from mmmigrate.knowledge.releases import Release
 from mmmigrate.rules.edits import discard_defaults, supersede
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.source.tree import ConfigDict, is_int, replacing, walk
+from mmmigrate.source.tree import ConfigDict, explained, is_int, replacing, walk
 
 _NO_LIMIT = 1_000_000
 _FIRST_TO_DROP_EMPTY, _KEPT_EMPTY_AGAIN, _FIRST_TO_COUNT_PAIRS = (
@@ -49,7 +49,8 @@ def keep_empty_proposals(config: ConfigDict, migration: Migration) -> None:
     if kept_them and not migration.model_is_v1 and config.find("model.rpn_head.type") in RPN_HEADS:
         for settings in proposal_settings(config):
             if settings.get("min_bbox_size") == 0:
-                settings["min_bbox_size"] = replacing(settings["min_bbox_size"], -1)
+                size = replacing(settings["min_bbox_size"], -1)
+                settings["min_bbox_size"] = explained(size, "0 would now drop empty proposals.")
 
 
 @rule("candidates-by-class", since="2.18")
@@ -67,7 +68,9 @@ def count_candidates_by_class(config: ConfigDict, migration: Migration) -> None:
                 f"Where over {limit} anchors of a level pass `score_thr`, more of them now reach NMS."
             )
             migration.report(BEHAVIOUR_DIFFERS.note(message, settings.place("nms_pre")))
-            settings["nms_pre"] = replacing(limit, limit * classes)
+            settings["nms_pre"] = explained(
+                replacing(limit, limit * classes), f"{limit} anchors times {classes} classes."
+            )
 
 
 @rule("all-candidates", since="2.18")
@@ -78,7 +81,8 @@ def keep_all_candidates(config: ConfigDict, migration: Migration) -> None:
         for settings in head_settings(config, "test_cfg"):
             limit = settings.get("nms_pre", -1)
             if is_int(limit) and limit <= 0:
-                settings.put("nms_pre", _NO_LIMIT, at=next(iter(settings), None))
+                no_limit = explained(_NO_LIMIT, "No limit: -1 would now lose a candidate.")
+                settings.put("nms_pre", no_limit, at=next(iter(settings), None))
 
 
 def _drop_per_level_settings(settings: ConfigDict, migration: Migration) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import importlib.util
 import os
-from pathlib import PurePosixPath
 
-from mmmigrate.findings import Place
+from mmmigrate.findings import MigrateError, Place
 from mmmigrate.source.merge import BAD_BASE
+from mmmigrate.source.read.base_folder import FETCH_STOCK, BaseFolder
 
 
 def is_read_base(node: ast.stmt) -> bool:
@@ -17,30 +17,21 @@ def is_read_base(node: ast.stmt) -> bool:
     return isinstance(call, ast.Call) and getattr(call.func, "id", None) == "read_base"
 
 
-def find_base(name: str, child: str, at: Place, base_dir: str | None) -> str:
-    """The file that `name` means in the `_base_` of `child`."""
+def own_base(name: str, child: str, at: Place) -> str:
+    """The path that `name` means in the `_base_` of `child`."""
     package, _, inner = name.rpartition("::")
     if package:
-        path = os.path.join(_package_folder(package, at), ".mim", "configs", inner)
-    else:
-        path = os.path.normpath(os.path.join(os.path.dirname(child), os.path.expanduser(name)))
-    if os.path.isfile(path):
-        return path
-    if base_dir:
-        parts = [part for part in PurePosixPath(inner.replace("\\", "/")).parts if part not in ("..", "/")]
-        for start in range(len(parts)):
-            for folder in (base_dir, os.path.join(base_dir, "configs")):
-                if os.path.isfile(found := os.path.normpath(os.path.join(folder, *parts[start:]))):
-                    return found
-        if len(parts) == 1 and len(found_all := _files_named(parts[0], base_dir)) == 1:
-            return found_all[0]
-        raise BAD_BASE.refusal(f"the base {name!r} is neither at {path} nor in {base_dir}", at)
-    fix = "correct the path; or, for a stock base, give `config` the old checkout with --base-dir FOLDER"
-    raise BAD_BASE.refusal(f"the base {name!r} is missing: there is no file {path}", at, fix)
+        return os.path.join(_package_folder(package, at), ".mim", "configs", inner)
+    return os.path.normpath(os.path.join(os.path.dirname(child), os.path.expanduser(name)))
 
 
-def _files_named(name: str, folder: str) -> list[str]:
-    return [os.path.join(parent, name) for parent, _, files in os.walk(folder) if name in files]
+def missing_base(name: str, path: str, at: Place, folder: BaseFolder | None) -> MigrateError:
+    if folder:
+        fix = "correct the path, or give the checkout that has it with --base-dir"
+        return BAD_BASE.refusal(f"the base {name!r} is neither at {path} nor in {folder.root}", at, fix)
+    fix = "correct the path; or, for a stock base, give `config` the old checkout with --base-dir, or run\n"
+    fix += FETCH_STOCK
+    return BAD_BASE.refusal(f"the base {name!r} is missing: there is no file {path}", at, fix)
 
 
 def find_imported_base(node: ast.ImportFrom, child: str, at: Place) -> str:

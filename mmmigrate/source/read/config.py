@@ -14,7 +14,8 @@ from mmmigrate.knowledge.releases import Release
 from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.source.marker import marked_release
 from mmmigrate.source.merge import BAD_BASE, merge, unknown_merges
-from mmmigrate.source.read.bases import find_base, find_imported_base, is_read_base
+from mmmigrate.source.read.base_folder import BaseFolder
+from mmmigrate.source.read.bases import find_imported_base, is_read_base, missing_base, own_base
 from mmmigrate.source.read.budget import Budget, Exhausted
 from mmmigrate.source.read.effect import Effect
 from mmmigrate.source.read.execute import Interpreter
@@ -102,15 +103,24 @@ class ConfigReader:
     """Reads each file once, however many configs inherit from it."""
 
     def __init__(self, base_dir: str | None = None) -> None:
-        self._base_dir = base_dir
+        self.folder = BaseFolder(base_dir) if base_dir else None
+        self.borrowed: dict[Place, list[str]] = {}
+        """For each `_base_` statement, the bases that come from that folder."""
+        self.overruled: set[Place] = set()
+        """The `_base_` statements that name a base which is there, but too new."""
         self._configs: dict[str, Config] = {}
         self._open: list[str] = []
 
     def read(self, path: str) -> Config:
         key = os.path.abspath(path)
         if key not in self._configs:
-            self._configs[key] = self.resolve(read_source(path))
+            packed = self.folder.packed if self.folder else {}
+            self._configs[key] = self.resolve(read_source(path, packed.get(path)))
         return self._configs[key]
+
+    def is_too_new(self, base: Config, child: Source) -> bool:
+        """Whether to prefer the base of that name in `base_dir`."""
+        return False
 
     def resolve(self, source: Source, bases: list[Config] | None = None) -> Config:
         """Evaluate `source`. Given `bases` stand in for the files that it names."""
@@ -127,8 +137,7 @@ class ConfigReader:
         statement = source.base_statement
         names = _base_names(source, statement) if statement else []
         if statement and bases is None:
-            paths = [find_base(name, source.path, source.place(statement), self._base_dir) for name in names]
-            bases = [self._base(path, source, statement) for path in paths]
+            bases = [self._named_base(name, source, statement) for name in names]
         bases = bases or []
         tree = ConfigDict()
         if statement:
@@ -156,6 +165,21 @@ class ConfigReader:
             doubts=_doubts(interpreter),
             unmerged=unmerged,
         )
+
+    def _named_base(self, name: str, child: Source, statement: ast.stmt) -> Config:
+        at, folder = child.place(statement), self.folder
+        path = own_base(name, child.path, at)
+        own = self._base(path, child, statement) if (folder.has if folder else os.path.isfile)(path) else None
+        if own and not (folder and self.is_too_new(own, child)):
+            return own
+        other = folder.find(name.rpartition("::")[2]) if folder else None
+        if other is None or os.path.realpath(other) == os.path.realpath(child.path):
+            if own:
+                return own
+            raise missing_base(name, path, at, folder)
+        self.borrowed.setdefault(at, []).append(other)
+        self.overruled.update([at] if own else [])
+        return self._base(other, child, statement)
 
     def _base(self, path: str, child: Source, statement: ast.stmt) -> Config:
         at = child.place(statement)

@@ -277,10 +277,7 @@ class Expresser:
             else:
                 entry.comment = comment
         if reason := getattr(value, "reason", None):
-            if entry.comment or (item and item.after.comment):
-                entry.above.append(f"# {reason}")
-            else:
-                entry.comment = f"  # {reason}"
+            entry.above.append(f"# {reason}")
         return entry
 
 
