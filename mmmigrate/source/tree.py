@@ -96,7 +96,7 @@ class Opaque:
         self.origin = origin
         self.fingerprint = fingerprint(node, inputs)
         self.indirect_inputs: set[int] = set().union(*(one.indirect_inputs for one in opaque_values(inputs)))
-        """The fingerprints of what it reads through the config's functions."""
+        """The fingerprints of what it reads through the config's functions or the environment."""
 
     @property
     def may_be_container(self) -> bool:

@@ -78,6 +78,17 @@ def test_unknown_code_that_would_see_another_value_is_an_error(migrate):
     assert migrate(old + "if os.getenv('A'): work_dir = str(n)")[1] == [("error", "not-followed", 4)]
 
 
+def test_a_value_that_moves_past_a_change_of_the_environment_is_an_error(migrate):
+    old = "model = dict(type='X')\nos.environ['N'] = '7'\ntest_cfg = dict(max_per_img=int(os.environ['N']))"
+    assert migrate(old)[1] == [("error", "not-followed", 4)]
+    assert migrate("os.environ['N'] = '7'\ntotal_epochs = int(os.environ['N'])")[1] == []
+
+
+def test_reading_an_unknown_iterator_is_a_change(migrate):
+    assert migrate("sizes = map(int, '12')\ntotal_epochs = sum(sizes)")[1] == [("warning", "not-followed", 3)]
+    assert migrate("total_epochs = sum(map(int, '12'))")[1] == []
+
+
 def test_a_setting_that_is_set_on_some_runs_loads_on_all(migrate):
     text, found = migrate("if os.getenv('A'):\n    seed = 3")
     assert [run(text, A=value)["randomness"]["seed"] for value in ("", "1")] == [None, 3]
@@ -186,7 +197,7 @@ OBJECTS = """
 from datetime import datetime
 from math import ceil
 class Paths: root = 'work'
-with open(os.devnull) as file: text = file.read()
+with open(os.devnull) as file: notes = file.read()
 steps = (i for i in (1, 2))
 total_epochs = ceil(1.5) + len(list(steps))
 work_dir = f'{Paths.root}/{datetime.now():%Y}'
@@ -195,7 +206,7 @@ work_dir = f'{Paths.root}/{datetime.now():%Y}'
 
 def test_helpers_that_are_no_data_are_deleted(migrate):
     variables = run(migrate(OBJECTS, to="2.28")[0])
-    assert variables.keys() - {"__builtins__", "json", "os", "time"} == {"text", "runner", "work_dir"}
+    assert variables.keys() - {"__builtins__", "json", "os", "time"} == {"notes", "runner", "work_dir"}
 
 
 @pytest.mark.mmdet

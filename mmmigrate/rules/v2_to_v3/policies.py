@@ -6,8 +6,9 @@ import math
 from itertools import accumulate
 from typing import Any, Callable
 
+from mmmigrate.rules.rule import NOT_STATIC
 from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, numeric, one_more
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, replacing
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, place, replacing
 
 _MAX_CYCLES = 100
 # 3.x cuts `begin * iterations per epoch` to an integer, so this much less is one iteration earlier.
@@ -26,6 +27,8 @@ def _step(schedule: Schedule) -> list[ConfigDict]:
         )
     old.discard(name)
     if isinstance(steps, Opaque) and steps.may_be_container:
+        message = "`step` is known only when the config runs, and is taken to be a list in rising order"
+        schedule.migration.report(NOT_STATIC.warning(message, place(steps), "check that it is"))
         return [schedule.scheduler("MultiStep", milestones=steps, gamma=gamma)]
     if not isinstance(steps, (list, tuple)):
         return [schedule.scheduler("Step", step_size=steps, gamma=gamma)]

@@ -42,6 +42,10 @@ class CallEvaluator(Evaluator):
             return None
         if name in ITERATING or name in ("list", "tuple", "any", "all", "len", "next"):
             return self._go_through(name, self._arguments(node), self._keywords(node), node)
+        if name in ("map", "filter"):  # Unknown, but each use takes items from it.
+            iterator = Lazy(iter(()), self.origin(node), self.opaque(node).shares)
+            iterator.is_lost = True
+            return iterator
         if name in COPYING:
             (original,) = self._known(self._arguments(node))
             self.budget.visit(original)

@@ -56,6 +56,8 @@ class Evaluator:
         self.is_guessing = False
         """The statement reads a value that is in doubt, so a failure may be ours."""
         self._is_peeking = False
+        self._environment_changes = 0
+        """How many statements so far have changed what `os.getenv` or a relative path gives."""
         self.any_name_may_exist = False
         self.imports_are_types = False
         self.node: Node | None = None
@@ -125,6 +127,8 @@ class Evaluator:
         self.budget.visit(code.values)
         unknown = Opaque(node, {one: clone(value) for one, value in code.inputs.items()}, self.origin(node))
         unknown.indirect_inputs |= code.indirect_inputs
+        if self._environment_changes and any(isinstance(value, Imported) for value in code.values):
+            unknown.indirect_inputs.add(hash((unknown.fingerprint, self._environment_changes)))
         unknown.examples = examples_of(node, self.peek)
         if self.effect:
             self.hand_over(code, self.effect)
@@ -137,6 +141,7 @@ class Evaluator:
         """Record that `effect` runs code that we cannot follow."""
         effect.unknowns.add(code.fingerprint)
         effect.unknown_reads |= code.names & self.names.keys()
+        self._environment_changes += not effect.is_followed and code.changes_environment
         if code.reaches_every_variable:
             self.any_name_may_exist = True
             effect.unknown_reads.update(self.names)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mmmigrate.source.read.evaluate import Evaluator
 
 _REACH_EVERY_VARIABLE = frozenset({"exec", "eval", "globals", "locals", "vars"})
+_SET_ENVIRONMENT = frozenset({"os.chdir", *(f"os.environ.{name}" for name in MUTATING_METHODS)})
 _MUTATING = MUTATING_METHODS | {"add", "discard", "popitem", "merge", "__setitem__", "__delitem__"}
 
 
@@ -100,6 +101,14 @@ class UnfollowedCode:
                 if not is_on_argument and not (name == "eval" and self._is_from_outside(call)):
                     return True
         return False
+
+    @property
+    def changes_environment(self) -> bool:
+        """Whether it sets an environment variable or the working folder."""
+        targets = [self._all_inputs.get(target) for node in self._nodes for target in _targets(node)]
+        names = [value.dotted for value in self.values if isinstance(value, Imported)]
+        is_assigned = any(getattr(value, "dotted", "") == "os.environ" for value in targets)
+        return is_assigned or not _SET_ENVIRONMENT.isdisjoint(names)
 
     def _is_from_outside(self, call: ast.Call) -> bool:
         """`eval(os.getenv('SIZE'))` is a way to parse a value."""

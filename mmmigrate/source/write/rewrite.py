@@ -103,12 +103,14 @@ def _with_merged_variables(config: Config, wanted: ConfigDict, settings: Collect
 
 
 def _misled(wanted: ConfigDict, result: Config) -> Iterator[Finding]:
-    """Calls to functions of the config that now find other values in its variables."""
+    """Unknown values that now find other values in the file's variables, or in the environment."""
     now = {read for value in opaque_values(result.tree) for read in value.indirect_inputs}
     for value in opaque_values(wanted):
         if not value.indirect_inputs <= now:
-            message = f"{value!r} calls a function that uses a migrated variable"
-            yield NOT_FOLLOWED.error(message, place(value), "check that function against the new settings")
+            message = (
+                f"{value!r} may now give another value: it has moved, or a variable that it uses has changed"
+            )
+            yield NOT_FOLLOWED.error(message, place(value), "check it in the new config")
 
 
 def _unset(plan: EditPlan) -> Iterator[Finding]:

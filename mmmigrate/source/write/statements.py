@@ -94,6 +94,10 @@ class Emitter:
                 self._emit(effect)
             for definition in self._plan.additions.get(effect, ()):
                 self._define_or_postpone(definition, None)
+            if effect and not effect.is_followed and not effect.is_nested:
+                waiting, self._postponed = self._postponed, []
+                for definition in waiting:
+                    self._define_or_postpone(definition, None)
         for definition in self._postponed:
             self._define(definition, None)
 
