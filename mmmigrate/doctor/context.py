@@ -29,11 +29,10 @@ def settle(logged: Sequence[Finding], path: PathLike, mmdet: Version | None) -> 
     config = read_config(path)
     require_config(config)
     fit = check_fit(path, mmdet)
-    is_foreign = any(one.code == OTHER_RELEASE.name and one.severity == "error" for one in fit.findings)
     settled = []
     for finding in logged:
         named = _ARGUMENT.search(finding.message) or _TYPE.search(finding.message)
-        if named and is_foreign:
+        if named and fit.is_foreign:
             cause = fit.findings[0].message.partition("\n")[0]
             settled.append(_restated(finding, OTHER_RELEASE, cause, fit.migration or "install a newer mmdet"))
         elif named:

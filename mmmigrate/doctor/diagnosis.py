@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Iterator
 
 from packaging.version import Version
 
@@ -12,7 +13,6 @@ from mmmigrate.doctor.codes import (
     NO_OPERATORS,
     NOT_INSTALLED,
     OPERATORS_DO_NOT_FIT,
-    OTHER_RELEASE,
     TOO_NEW,
     VERSIONS_DO_NOT_FIT,
 )
@@ -25,6 +25,9 @@ from mmmigrate.doctor.versions import check_versions
 from mmmigrate.findings import Code, Finding, PathLike, has_errors
 from mmmigrate.knowledge.releases import FORK
 from mmmigrate.knowledge.requirements import FORKED, needs_of, recipe_for, within
+
+if TYPE_CHECKING:
+    from mmmigrate.doctor.fit import Fit
 
 WAY_OUT = Code("way-out", "The install that fits the config, or the migration that fits the install.")
 
@@ -52,30 +55,20 @@ class Diagnosis:
 
 
 def examine(environment: Environment, config: PathLike | None, seconds: float | None) -> Diagnosis:
-    mmdet, fit, device = environment.version("mmdet"), None, None
+    fit, device = None, None
     if config is not None:
         from mmmigrate.doctor.fit import check_fit  # Importing the rules takes longer than all the rest.
 
-        fit = check_fit(config, mmdet)
+        fit = check_fit(config, environment.version("mmdet"))
     findings = [*check_installation(environment), *check_versions(environment, fit.types if fit else ())]
     if seconds and not has_errors(findings):
         device, failures = probe_operators(environment, seconds)
         findings += failures
-    is_broken = has_errors(findings)
+    home = _home(environment, fit)
+    install = install_command(home, _checkout(environment, home)) if _needs_install(findings, fit) else None
     findings += fit.findings if fit else []
-    is_foreign = any(one.code == OTHER_RELEASE.name and one.severity == "error" for one in findings)
-    home = _home(environment, fit.home if fit and (is_foreign or mmdet is None) else None)
-    checkout = environment.checkout if home == mmdet else None
-    install = install_command(home, checkout) if is_broken or is_foreign else None
-    if install:
-        aim = "to keep the config as it is" if fit else "to start afresh"
-        what = "this copy of mmdet" if checkout else "mmdet"
-        message = f"{aim}, install {what} {home} in a new environment with Python {recipe_for(home).python}"
-        findings.append(WAY_OUT.note(message, fix=install))
-    if fit and fit.migration:
-        aim = f"to keep mmdet {mmdet}" if mmdet else "to use a newer mmdet"
-        findings.append(WAY_OUT.note(f"{aim}, migrate the config", fix=fit.migration))
-    findings += _offer_fork(environment, findings, config) if not within(home, FORKED) else []
+    offers = [] if within(home, FORKED) else _offer_fork(environment, findings, config)
+    findings += [*_ways_out(environment, fit, install), *offers]
     return Diagnosis(
         findings=tuple(findings),
         python=environment.python,
@@ -88,12 +81,34 @@ def examine(environment: Environment, config: PathLike | None, seconds: float | 
     )
 
 
-def _home(environment: Environment, of_config: Version | None) -> Version:
+def _needs_install(findings: list[Finding], fit: Fit | None) -> bool:
+    return has_errors(findings) or (fit is not None and fit.is_foreign)
+
+
+def _home(environment: Environment, fit: Fit | None) -> Version:
     """The release to install afresh."""
     mmdet = environment.version("mmdet")
-    if of_config or (mmdet and needs_of(mmdet)):
-        return of_config or mmdet or _NEWEST
+    if fit and (fit.is_foreign or mmdet is None):
+        return fit.home
+    if mmdet and needs_of(mmdet):
+        return mmdet
     return NEWEST_FORK if past_upstream(environment) else _NEWEST
+
+
+def _checkout(environment: Environment, home: Version) -> str | None:
+    return environment.checkout if home == environment.version("mmdet") else None
+
+
+def _ways_out(environment: Environment, fit: Fit | None, install: str | None) -> Iterator[Finding]:
+    mmdet, home = environment.version("mmdet"), _home(environment, fit)
+    if install:
+        aim = "to keep the config as it is" if fit else "to start afresh"
+        what = "this copy of mmdet" if _checkout(environment, home) else "mmdet"
+        message = f"{aim}, install {what} {home} in a new environment with Python {recipe_for(home).python}"
+        yield WAY_OUT.note(message, fix=install)
+    if fit and fit.migration:
+        aim = f"to keep mmdet {mmdet}" if mmdet else "to use a newer mmdet"
+        yield WAY_OUT.note(f"{aim}, migrate the config", fix=fit.migration)
 
 
 def _offer_fork(environment: Environment, findings: list[Finding], config: PathLike | None) -> list[Finding]:

@@ -31,13 +31,18 @@ class Fit(NamedTuple):
     types: frozenset[str | None] = frozenset()
     """Those that the config names."""
 
+    @property
+    def is_foreign(self) -> bool:
+        """The installed mmdet cannot run the config as it is."""
+        return any(one.code == OTHER_RELEASE.name and one.severity == "error" for one in self.findings)
+
 
 def check_fit(path: PathLike, mmdet: Version | None) -> Fit:
     config = read_config(path)
     require_config(config)
     fit = _fit(config, mmdet)
     types = frozenset(map(type_of, walk(config.tree)))
-    if fit.findings and fit.findings[0].code == OTHER_RELEASE.name and fit.findings[0].severity == "error":
+    if fit.is_foreign:
         return fit._replace(types=types)
     release = infer(config).source
     return fit._replace(
@@ -49,11 +54,7 @@ def _fit(config: Config, mmdet: Version | None) -> Fit:
     versions = infer(config)
     last = min(versions.source, V1) if versions.model_is_v1 else versions.source
     home = Version(last_version(last))
-    written_for = f"{last.major}.x" if last.major != 2 or last == V2 else f"2.{last.minor} or earlier"
-    if config.marked:
-        written_for = str(last)
-    if versions.ambiguous:
-        written_for = "1.x or an early 2.x"
+    written_for = "1.x or an early 2.x" if versions.ambiguous else _written_for(config, last)
     installed = Release(mmdet.major, mmdet.minor) if mmdet else max(V2, last)
     target = target_for(installed)
     command = migrate_command(config.path, target) + (" --from RELEASE" if versions.ambiguous else "")
@@ -80,6 +81,12 @@ def _fit(config: Config, mmdet: Version | None) -> Fit:
         message = f"this config has settings that mmdet {mmdet} has renamed, moved or given another default"
         return Fit(written_for, home, command, [OTHER_RELEASE.warning(message, config.path)])
     return Fit(written_for, home, None, list(missing_scope(config)) if last.has_mmengine else [])
+
+
+def _written_for(config: Config, last: Release) -> str:
+    if config.marked:
+        return str(last)
+    return f"{last.major}.x" if last.major != 2 or last == V2 else f"2.{last.minor} or earlier"
 
 
 def _first_release(config: Config, last: Release) -> Release:

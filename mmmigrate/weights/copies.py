@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from mmmigrate.findings import Code, Finding
 from mmmigrate.weights.match import LoadPlan
@@ -31,7 +31,7 @@ def convert_others(others: Mapping[Any, Any], plan: LoadPlan) -> tuple[dict[Any,
         return dict(others), []
     converted, findings, file = {}, [], plan.source.name
     for name, value in others.items():
-        if name == "meta" or name in _OPTIMIZERS or not _holds_tensors(value):
+        if name == "meta" or name in _OPTIMIZERS or not _tensors(_inner(value)[1]):
             converted[name] = value
         elif (copy := _converted_copy(value, plan)) is not None:
             converted[name] = copy
@@ -56,39 +56,43 @@ def _keeps_its_tensors(plan: LoadPlan) -> bool:
     return kept and not plan.dequantize and not any(move.change for move in plan.moves.values())
 
 
-def _inner(value: Any) -> tuple[str | None, dict[str, Any]]:
-    """The tensors of an entry, and the name under which it holds them, if any."""
+def _inner(value: Any) -> tuple[str | None, dict[Any, Any]]:
+    """The name under which an entry holds its tensors, if any, and the dict that they are in."""
     entry = as_dict(value) or {}
     holder = next((name for name in _HOLDERS if as_dict(entry.get(name))), None)
-    inner = (as_dict(entry[holder]) if holder else entry) or {}
-    return holder, {key: one for key, one in inner.items() if isinstance(key, str) and is_tensor(one)}
+    return holder, (as_dict(entry[holder]) if holder else entry) or {}
 
 
-def _holds_tensors(value: Any) -> bool:
-    return bool(_inner(value)[1])
+def _tensors(inner: dict[Any, Any]) -> list[str]:
+    return [key for key, value in inner.items() if isinstance(key, str) and is_tensor(value)]
 
 
 def _is_of_the_model(value: Any, plan: LoadPlan) -> bool:
     names = set(unwrapped(plan.source.shapes).values())
-    endings = (key.split(".", depth)[-1] for key in _inner(value)[1] for depth in range(3))
+    endings = (key.split(".", depth)[-1] for key in _tensors(_inner(value)[1]) for depth in range(3))
     return not names.isdisjoint(endings)
 
 
 def _converted_copy(value: Any, plan: LoadPlan) -> dict[Any, Any] | None:
     """None unless it has the state dict's tensors, or its parameters, under one prefix of its own."""
-    holder, tensors = _inner(value)
-    sources = {name: key for key, name in unwrapped(plan.source.shapes).items()}
-    twins = {key: name for key, name in unwrapped(tensors).items() if name in sources}
-    prefixes = {key[: -len(name)] if key.endswith(name) else None for key, name in twins.items()}
-    state = {sources[name]: tensors[key] for key, name in twins.items()}
-    if len(prefixes) != 1 or None in prefixes or not shapes_of(state).items() <= plan.source.shapes.items():
+    holder, inner = _inner(value)
+    twins = _twins(_tensors(inner), plan)
+    state = {source: inner[key] for key, source in twins.items()}
+    prefixes = {key[: -len(source)] if key.endswith(source) else "" for key, source in twins.items()}
+    if len(prefixes) != 1 or not shapes_of(state).items() <= plan.source.shapes.items():
         return None
-    moves = {key: move for key, move in plan.moves.items() if move.source in state}
-    zeros = {key: weight for key, weight in plan.zeros.items() if weight in moves}
     [prefix] = prefixes
-    new = carry_out(replace(plan, moves=moves, zeros=zeros), state)
-    entry = as_dict(value) or {}
-    old = (as_dict(entry[holder]) if holder else entry) or {}
-    copy = {key: one for key, one in old.items() if key not in twins}
-    copy.update((f"{prefix}{key}", tensor) for key, tensor in new.items())
-    return {**entry, holder: copy} if holder else copy
+    copy = {key: one for key, one in inner.items() if key not in twins}
+    copy.update((prefix + key, tensor) for key, tensor in carry_out(_limited(plan, state), state).items())
+    return {**(as_dict(value) or {}), holder: copy} if holder else copy
+
+
+def _twins(keys: Iterable[str], plan: LoadPlan) -> dict[str, str]:
+    """For each key that the state dict has too, wrappers apart, its name there."""
+    sources = {name: key for key, name in unwrapped(plan.source.shapes).items()}
+    return {key: sources[name] for key, name in unwrapped(keys).items() if name in sources}
+
+
+def _limited(plan: LoadPlan, state: Mapping[str, Any]) -> LoadPlan:
+    moves = {key: move for key, move in plan.moves.items() if move.source in state}
+    return replace(plan, moves=moves, zeros={key: one for key, one in plan.zeros.items() if one in moves})

@@ -11,6 +11,7 @@ from mmmigrate.weights.formats import DAMAGED
 from mmmigrate.weights.unpickle import HISTORY, Inert, as_dict
 
 _MAX_RANGE = 10**4
+_PYTHON_3_NAMES = {"encode": "bytes", "xrange": "range"}
 
 
 def plain_checkpoint(checkpoint: Any, path: PathLike) -> tuple[Any, list[str]]:
@@ -76,7 +77,7 @@ def _content(value: Inert) -> tuple[str, Any]:
         return name, str(_time(value))
     if module.startswith("pathlib"):
         return "Path", "/".join(value.arguments).replace("//", "/")
-    return name.replace("encode", "bytes"), _READERS.get(name, _arguments)(value)
+    return _PYTHON_3_NAMES.get(name, name), _READERS.get(name, _arguments)(value)
 
 
 def _arguments(value: Inert) -> Any:

@@ -225,6 +225,7 @@ def test_the_average_resumes_once_the_hook_has_the_file_too(folder):
         """The hook's copy of a tensor, before the first step of a run that has one epoch to go."""
         rest = "log_config = checkpoint_config = load_from = None\nworkflow = [('train', 1)]\n"
         rest += "log_level, gpu_ids, seed, device, work_dir = 'ERROR', [0], 0, 'cpu', '.'\n"
+        rest += "data['val'] = data['test'] = data['train']\n"
         Path("run.py").write_text(V2 + rest + more)
         cfg = adapter().Config.fromfile("run.py")
         model = adapter().build_model(cfg)
