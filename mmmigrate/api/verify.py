@@ -15,7 +15,7 @@ from mmmigrate.source.read.config import read_config
 from mmmigrate.verify import images as pictures
 from mmmigrate.verify import session
 from mmmigrate.verify.compare import Tolerance
-from mmmigrate.verify.detections import read_recording
+from mmmigrate.verify.recording import Recording, read_recording
 from mmmigrate.verify.run import Run, Verification
 from mmmigrate.verify.trial import Failed
 from mmmigrate.weights.facts import checkpoint_facts
@@ -36,7 +36,7 @@ def verify_config(
     device: str | None = None,
     progress: Progress | None = None,
 ) -> Verification:
-    """Run `config` in the installed mmdet: build it, load `checkpoint`, predict, and train `train_steps`.
+    """Run `config` in the installed mmdet: load `checkpoint`, predict, train, evaluate and save.
 
     `expect` is a recording to compare with, within `tolerance`: pixels, score, and least mask IoU.
     `draw` is a folder for pictures. `config_weights` loads the weights that the config names, in place
@@ -50,11 +50,12 @@ def verify_config(
         raise CANNOT_BUILD.refusal("this config has no `model`", config)
     if checkpoint is not None:
         read_state_info(checkpoint)
-    expected = read_recording(expect) if expect is not None else {}
+    recording = read_recording(expect) if expect is not None else Recording({}, {}, {})
+    expected = recording.detections
 
     def report(label: str, done: int) -> None:
         if progress:
-            progress(label, done, 3 + train_steps)
+            progress(label, done, 5 + train_steps)
 
     report("Building the model", 0)
     with tempfile.TemporaryDirectory() as scratch, session.quiet():
@@ -70,14 +71,18 @@ def verify_config(
                     facts = checkpoint_facts(os.fspath(checkpoint), installed_release())
                     run.findings += filter(None, [other_geometry(os.fspath(checkpoint), facts, read.tree)])
                 report("Building the datasets", 1)
-                training = run.build_datasets(trial, needs_training=train_steps > 0)
+                datasets = run.build_datasets(trial, needs_training=train_steps > 0)
                 report("Predicting", 2)
                 run.predict(trial, files, expected, limits, needed=expect is not None or images is not None)
-                if train_steps and training is not None:
-                    report("Training", 3)
-                    for losses in trial.train(training, train_steps):
+                report("Comparing the training", 3)
+                run.compare_training(trial, datasets, recording, max(limits.score / Tolerance().score, 1))
+                if train_steps and "train" in datasets:
+                    report("Training", 4)
+                    for losses in trial.train(datasets["train"], train_steps):
                         run.reached(losses=(*run.result.losses, losses))
-                        report("Training", 3 + len(run.result.losses))
+                        report("Training", 4 + len(run.result.losses))
+                report("Evaluating and saving", 4 + train_steps)
+                run.run_next_steps(trial, datasets, next(iter(files.values())), scratch)
             except Failed as failed:
                 run.findings.append(failed.finding)
         if draw is not None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import math
-import pkgutil
 from dataclasses import asdict
 from typing import Any, Iterator
 
 from mmmigrate.api.verify import verify_config
 from mmmigrate.cli.outcome import Outcome, progress_bar
 from mmmigrate.findings import BAD_OPTION, has_errors
+from mmmigrate.verify import recorder
 from mmmigrate.verify.compare import Tolerance, total
 from mmmigrate.verify.run import Verification
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "checkpoint", metavar="CKPT", nargs="?", help="loaded strictly, and converted on the way if it is old"
     )
     add("--images", metavar="DIR", help="predict on these (default: near --expect, or else a drawn image)")
-    add("--expect", metavar="DETECTIONS.json", help="compare with what the old install detected")
+    add("--expect", metavar="RECORDING.json", help="compare with how the old install detected and trained")
     add("--recorder", action="store_true", help="print the script that records that file, and do no more")
     add(
         "--tolerance",
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.recorder == (arguments.config is not None):
         raise BAD_OPTION.refusal("give either a config or --recorder", fix="see `mmmigrate verify --help`")
     if arguments.recorder:
-        script = (pkgutil.get_data("mmmigrate.verify", "record_detections.py") or b"").decode()
+        script = recorder.script()
         return Outcome(text=script, data={"script": script}, is_file_content=True)
     names = ("expect", "images", "train_steps", "draw", "tolerance", "config_weights", "source", "device")
     options = {name: getattr(arguments, name) for name in names}
@@ -72,12 +72,30 @@ def _lines(result: Verification, arguments: argparse.Namespace) -> Iterator[str]
         yield f"{name}: {result.differences.get(name) or f'{len(found.boxes)} detections'}"
     if len(result.differences) > 1:
         yield f"all images: {total(result.differences.values())}"
+    for part, verdict in result.training.items():
+        yield f"{part}: {verdict}"
     for number, losses in enumerate(result.losses, 1):
         yield f"step {number}: loss {losses.get('loss', math.nan):.4f}"
+    if result.ran:
+        yield f"ran: {', '.join(result.ran)}"
     if result.drawings:
         yield f"drew {len(result.drawings)} pictures in {arguments.draw}"
     if not has_errors(result.findings):
-        yield "verified: the detections are the recorded ones" if result.differences else "verified: it runs"
+        yield f"verified: {_proven(result)}"
+
+
+def _proven(result: Verification) -> str:
+    if not result.differences:
+        return "it runs"
+    compared = [part for part, verdict in result.training.items() if verdict == "equal"]
+    if not compared:
+        return "the detections are the recorded ones"
+    extent = (
+        "it trains as recorded"
+        if len(compared) == len(result.training)
+        else "so is the part of the training that was compared"
+    )
+    return f"the detections are the recorded ones, and {extent}"
 
 
 def _strict_json(value: Any) -> Any:

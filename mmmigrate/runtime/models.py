@@ -77,6 +77,11 @@ def _empty_checkpoint() -> str:
     return path
 
 
+def without_downloads(model: Mapping[str, Any]) -> Any:
+    """A copy of a model's settings that names a checkpoint with no tensors wherever it named one."""
+    return _offline(model, _empty_checkpoint())
+
+
 def _offline(value: Any, weights: str | None = None) -> Any:
     """A plain copy of a setting, with `weights` for those that building or initialising it would fetch."""
     if isinstance(value, (list, tuple)):

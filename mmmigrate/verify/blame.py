@@ -30,11 +30,11 @@ _FIXES = (
 def failure(
     doing: str, error: BaseException, tree: ConfigDict, key: str, path: str, model: Any = None
 ) -> Finding:
-    """`key` is the dotted path of the setting that was in use, and `path` the config's file."""
+    """`key` is the dotted path of the setting in use, or empty for any. `path` is the config's file."""
     chain = _chain(error)
     frames = [frame for one in chain for frame, _ in traceback.walk_tb(one.__traceback__)]
     cause, text = _root_cause(chain)
-    settings = [setting for holder in tree.dicts_at(key) for setting in walk(holder)]
+    settings = [setting for holder in (tree.dicts_at(key) if key else [tree]) for setting in walk(holder)]
     guesses = (_culprit(frame, settings, tree, model) for frame in reversed(frames))
     setting = next((guess for guess in guesses if guess is not None), None)
     if "'ConfigDict' object has no attribute" in text and key == "model":

@@ -1,25 +1,12 @@
-"""One image's detections, and the file that holds those of the old install."""
+"""One image's detections."""
 
 from __future__ import annotations
 
-import codecs
-import json
-import os
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import List, Optional, Tuple, Union
 
-import msgspec
-
-from mmmigrate.files import read_bytes
-from mmmigrate.findings import Code, PathLike, Place
-
-BAD_RECORDING = Code("bad-recording", "The file of `verify --expect` is not a recording of detections.")
-
-FORMAT = 1
-MAX_RECORDING_BYTES = 2**28
 Box = Tuple[float, float, float, float]
-_RECORD_AGAIN = "record it with the script that `mmmigrate verify --recorder` prints"
 
 # msgspec evaluates these annotations, also on Python 3.8.
 # ruff: noqa: UP006, UP007, UP045
@@ -67,37 +54,10 @@ class Detections:
     scale_factor: Union[float, List[float], None] = None
     mmdet: Optional[str] = None
     """The release that detected them."""
-    format: int = FORMAT
+    format: int = 1
 
 
-def read_recording(path: PathLike) -> dict[str, Detections]:
-    """Image name -> what was detected in it."""
-    content = read_bytes(path, MAX_RECORDING_BYTES)
-    try:
-        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        entries = json.loads(content.decode("utf-16" if is_wide else "utf-8-sig"), parse_constant=_refuse)
-    except (ValueError, RecursionError) as error:
-        at = Place(os.fspath(path), getattr(error, "lineno", None))
-        raise BAD_RECORDING.refusal(f"this is not JSON: {getattr(error, 'msg', error)}", at) from None
-    if not isinstance(entries, dict) or not entries:
-        raise BAD_RECORDING.refusal("this file maps no image's name to detections", path, _RECORD_AGAIN)
-    recording = {}
-    for name, entry in entries.items():
-        if isinstance(entry, dict) and entry.get("format", FORMAT) != FORMAT:
-            message = f"this recording has format {entry['format']!r}, and this mmmigrate reads {FORMAT}"
-            raise BAD_RECORDING.refusal(message, path, "upgrade mmmigrate")
-        try:
-            recording[name] = _checked(msgspec.convert(entry, Detections))
-        except (msgspec.ValidationError, ValueError) as error:
-            raise BAD_RECORDING.refusal(f"in the entry {name!r}: {error}", path, _RECORD_AGAIN) from None
-    return recording
-
-
-def _refuse(constant: str) -> float:
-    raise ValueError(f"it holds {constant}")
-
-
-def _checked(found: Detections) -> Detections:
+def checked(found: Detections) -> Detections:
     for key in ("scores", "labels", "masks", "mask_scores"):
         values = getattr(found, key)
         if values is not None and len(values) != len(found.boxes):

@@ -9,11 +9,13 @@ from typing import Any, Mapping
 
 from mmmigrate.findings import Code, Finding, PathLike
 from mmmigrate.inspect.versions import infer
+from mmmigrate.knowledge.releases import V2
 from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.source.read.config import Config
-from mmmigrate.verify import causes, loading, session
+from mmmigrate.verify import causes, loading, next_steps, session
 from mmmigrate.verify.compare import Difference, Tolerance, compare, total
 from mmmigrate.verify.detections import Detections
+from mmmigrate.verify.recording import Recording
 from mmmigrate.verify.trial import NOT_VERIFIED, Failed, Trial
 
 OTHER_RELEASE = Code(
@@ -38,6 +40,10 @@ class Verification:
     """For each training step."""
     drawings: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    training: dict[str, str] = field(default_factory=dict)
+    """For each recorded part of the training: "equal", "different" or "not compared"."""
+    ran: tuple[str, ...] = ()
+    """Those of "evaluation", "saving" and "init_detector" that were tried and work."""
 
 
 class Run:
@@ -73,16 +79,17 @@ class Run:
         trial.model.to(device)
         return trial
 
-    def build_datasets(self, trial: Trial, *, needs_training: bool) -> Any:
-        """The training set, if it can be built."""
+    def build_datasets(self, trial: Trial, *, needs_training: bool) -> dict[str, Any]:
+        """Those that can be built."""
         built = {}
         for split in ("train", "val", "test"):
             try:
                 built[split] = trial.dataset(split, needed=needs_training and split == "train")
             except Failed as failed:
                 self.findings.append(failed.finding)
-        self.reached(datasets={split: len(one) for split, one in built.items() if one is not None})
-        return built.get("train")
+        built = {split: one for split, one in built.items() if one is not None}
+        self.reached(datasets={split: len(one) for split, one in built.items()})
+        return built
 
     def predict(
         self,
@@ -113,6 +120,56 @@ class Run:
             expected, found, whole, self.config.tree, self.checkpoint, is_old, with_rows_moved
         )
         self.findings.append(causes.explain(evidence))
+
+    def compare_training(
+        self, trial: Trial, datasets: dict[str, Any], recording: Recording, looseness: float
+    ) -> None:
+        from mmmigrate.verify.recorder.training import installed_mmdet
+        from mmmigrate.verify.training.compare import Comparison
+
+        install = installed_mmdet()(trial.cfg, trial.model)
+        install.built.update(datasets)
+        comparison = Comparison(install, self.config.tree, looseness)
+        for part, recorded in recording.training.items():
+            finding = _without_data(part, recorded, datasets, self.config.path)
+            try:
+                with trial.attempt(f"compare the {part}", ""):
+                    finding = finding or comparison.first_difference(part, recorded)
+            except Failed as failed:
+                finding = failed.finding
+            self.findings += filter(None, [finding])
+            self.reached(training={**self.result.training, part: _verdict(finding)})
+        for part, error in recording.not_recorded.items():
+            message = f"the recorder could not record the {part}\n{error}"
+            fix = "record from the folder that you train in, or leave the part out with the recorder's --skip"
+            self.findings.append(NOT_VERIFIED.warning(message, self.config.path, fix))
+            self.reached(training={**self.result.training, part: "not compared"})
+
+    def run_next_steps(self, trial: Trial, datasets: dict[str, Any], image: Path, folder: str) -> None:
+        saved = None
+        has_optimizer = bool(trial.cfg.get(trial.mmdet.OPTIMIZER_KEY))
+        if {"train", "val"} <= datasets.keys() and has_optimizer and installed_release() >= V2:
+            saved = next_steps.evaluate_and_save(trial, datasets, folder)
+            self.reached(ran=("evaluation", "saving") if saved else ("evaluation",))
+        if trial.settings("test")[1]:
+            next_steps.infer(trial, saved, image if self.result.detections else None)
+            self.reached(ran=(*self.result.ran, "init_detector"))
+
+
+def _without_data(part: str, recorded: Any, datasets: Mapping[str, Any], path: str) -> Finding | None:
+    needs = dict(datasets=recorded, samples=["train"], losses=["train"], metrics=["val"]).get(part, ())
+    for split in needs:
+        if split not in datasets:
+            return NOT_VERIFIED.warning(
+                f"the recorded {part} are not compared, for lack of the {split} set", path
+            )
+    return None
+
+
+def _verdict(finding: Finding | None) -> str:
+    if finding is None or finding.severity == "note":
+        return "equal"
+    return "not compared" if finding.code == NOT_VERIFIED.name else "different"
 
 
 def _require_installed_release(config: Config) -> None:

@@ -17,10 +17,11 @@ from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.runtime import models
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.source.read.config import Config
-from mmmigrate.source.tree import ConfigDict, as_list, walk
+from mmmigrate.source.tree import as_list, walk
 from mmmigrate.verify.blame import FAILS_IN_MMDET, failure
 from mmmigrate.verify.detections import Detections
 from mmmigrate.verify.results import from_installed
+from mmmigrate.verify.training import lines
 
 NOT_VERIFIED = Code("not-verified", "`verify` had to leave out a part of a config.")
 LOSS_NOT_FINITE = Code("loss-not-finite", "A training step gave a loss that is infinite or not a number.")
@@ -87,7 +88,7 @@ class Trial:
             self.model = self.mmdet.for_one_process(model)
         self.model.eval()
 
-    def _settings(self, split: str) -> tuple[str, Any]:
+    def settings(self, split: str) -> tuple[str, Any]:
         key, value = self.mmdet.DATASET_KEY.format(split), self.cfg
         for step in key.split("."):
             value = (value or {}).get(step)
@@ -95,7 +96,7 @@ class Trial:
 
     def dataset(self, split: str, *, needed: bool = False) -> Any:
         """None if the config has no such split, or its files are not here. Its pipeline is built even so."""
-        key, settings = self._settings(split)
+        key, settings = self.settings(split)
         if not settings:
             if needed:
                 raise Failed(NOT_VERIFIED.error(f"this config has no `{key}` to train on", self.path))
@@ -123,7 +124,7 @@ class Trial:
         return dataset
 
     def predict(self, images: Mapping[str, Path], *, needed: bool) -> dict[str, Detections]:
-        key, settings = self._settings("test" if self._settings("test")[1] else "val")
+        key, settings = self.settings("test" if self.settings("test")[1] else "val")
         holders = [settings] if is_carried(settings) else leaves(settings)
         steps = next((holder.get("pipeline") for holder in holders), None) or []
         steps = [step for step in steps if step.get("type") not in _NEEDS_ANNOTATIONS]
@@ -166,13 +167,9 @@ class Trial:
 
     def _blame_loss(self, name: str, step: int) -> Place | None:
         """After the first step the optimizer is the likelier cause, and before it the loss itself."""
-        model = self.tree.dict_at("model") or ConfigDict()
         if step > 1:
-            rated = [cfg for cfg in walk(self.tree.find(self.mmdet.OPTIMIZER_KEY)) if "lr" in cfg]
-            return rated[0].place("lr") if rated else model.place()
-        key = name.rpartition(".")[2].replace("_rpn", "")
-        heads = walk(model.get("rpn_head" if "_rpn" in name else "roi_head") or model)
-        return next((head.place(key) for head in heads if key in head), model.place())
+            return lines.first_place(walk(self.tree.find(self.mmdet.OPTIMIZER_KEY)), "lr")
+        return lines.of_loss(self.tree, name)
 
 
 def _absent_files(settings: Any) -> Iterator[str]:

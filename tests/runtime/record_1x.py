@@ -4,7 +4,7 @@
 
 It needs torch 1.4, torchvision 0.5, mmcv 0.2.16, pycocotools and Cython, and no GPU: the old Python source
 runs unchanged, with the stand-ins below for its CUDA operators. Detections are taken by the script that
-`mmmigrate verify --recorder` prints, and must first equal those of the reference.
+`mmmigrate verify --recorder > record.py` writes, and must first equal those of the reference.
 """
 
 import gzip
@@ -26,7 +26,7 @@ from mmcv.parallel import DataContainer, collate
 
 HERE = Path(__file__).resolve().parent
 families = types.SimpleNamespace(**runpy.run_path(str(HERE / "families.py")))
-RECORDER = HERE.parent.parent / "mmmigrate/verify/record_detections.py"
+RECORDER = Path("record.py").resolve()
 
 
 def nms(dets, threshold):
@@ -130,7 +130,8 @@ def detections(name, scratch):
     paths = config, scratch / "weights.pth", families.REFERENCE / "images", "-o", scratch / "found.json"
     sys.argv[1:] = map(str, paths)
     runpy.run_path(str(RECORDER), run_name="__main__")
-    return json.loads((scratch / "found.json").read_text(), parse_float=lambda text: round(float(text), 7))
+    found = json.loads((scratch / "found.json").read_text(), parse_float=lambda text: round(float(text), 7))
+    return found["detections"]
 
 
 def losses(family, scratch):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mmmigrate.verify.compare import Tolerance, compare, total
-from mmmigrate.verify.detections import read_recording
+from mmmigrate.verify.recording import read_recording
 from mmmigrate.verify.results import from_installed
 from tests.runtime import families
 
@@ -15,7 +15,7 @@ def difference(model, family):
     from mmdet.apis import inference_detector
 
     differences = []
-    for name, expected in read_recording(families.REFERENCE / family / "expected.json").items():
+    for name, expected in read_recording(families.REFERENCE / family / "expected.json").detections.items():
         result = inference_detector(model, str(families.REFERENCE / "images" / name))
         found = from_installed(result if hasattr(result, "pred_instances") else (result, {}))
         differences.append(compare(expected, found, Tolerance()))

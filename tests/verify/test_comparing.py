@@ -10,7 +10,8 @@ from PIL import Image
 from mmmigrate import MigrateError
 from mmmigrate.verify import images
 from mmmigrate.verify.compare import Tolerance, compare, mask_iou
-from mmmigrate.verify.detections import Detections, Mask, read_recording
+from mmmigrate.verify.detections import Detections, Mask
+from mmmigrate.verify.recording import read_recording
 from tests.runtime.families import REFERENCE
 
 # Masks of 2 rows and 3 columns.
@@ -64,7 +65,7 @@ def test_one_score_of_mask_scoring_is_the_masks():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_reference_is_a_recording(encoding, tmp_path):
     (tmp_path / "r.json").write_text((REFERENCE / "ms_rcnn/expected.json").read_text(), encoding)
-    found = read_recording(tmp_path / "r.json")["wide.png"]
+    found = read_recording(tmp_path / "r.json").detections["wide.png"]
     assert (len(found.masks), found.masks[0].size, found.img_shape) == (40, (203, 301), [250, 371])
 
 

@@ -29,3 +29,8 @@ def adapter() -> Any:
         return import_module(f"{__name__}.v{installed_release().major}")
     except ImportError as error:
         raise NEEDS_MMDET.refusal(f"this needs mmcv 1.3 or later, or mmengine: {error}") from error
+
+
+def tools() -> Any:
+    """The module that does what the installed release's tools/train.py does."""
+    return import_module(f"{adapter().__name__}_tools")

@@ -73,14 +73,14 @@ def predict(model: Any, pipeline: Any, image: str) -> Any:
         return model.test_step(pseudo_collate([pipeline(dict(img_path=image, img_id=0))]))[0]
 
 
-def trainer(model: Any, cfg: Any) -> Callable[[Sequence[Any]], dict[str, float]]:
+def without_amp(wrapper: Any) -> dict[str, Any]:
+    """A copy of `optim_wrapper` that needs no GPU."""
+    skipped = ("type", "loss_scale", "dtype") if wrapper.get("type") == "AmpOptimWrapper" else ()
+    return {key: copy.deepcopy(value) for key, value in wrapper.items() if key not in skipped}
 
-    settings = copy.deepcopy(cfg.optim_wrapper)
-    if settings.get("type") == "AmpOptimWrapper":
-        settings = {
-            key: value for key, value in settings.items() if key not in ("type", "loss_scale", "dtype")
-        }
-    wrapper = build_optim_wrapper(model, settings)
+
+def trainer(model: Any, cfg: Any) -> Callable[[Sequence[Any]], dict[str, float]]:
+    wrapper = build_optim_wrapper(model, without_amp(cfg.optim_wrapper))
     schedulers = cfg.get("param_scheduler") or [{}]
     first = schedulers[0] if isinstance(schedulers, (list, tuple)) else schedulers
     for group in wrapper.optimizer.param_groups:

@@ -1,0 +1,86 @@
+"""What tools/train.py of 3.x does besides its training steps, cut short."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import os
+from typing import Any, Iterator
+
+from mmengine.runner import Runner, find_latest_checkpoint
+
+from mmmigrate.inspect.datasets import leaves
+from mmmigrate.runtime.adapters import v3
+
+# With these, a Runner would load weights, start other processes or build what is not used.
+_LEFT_OUT = (
+    "model",
+    "work_dir",
+    "cfg",
+    "load_from",
+    "resume",
+    "launcher",
+    "env_cfg",
+    "experiment_name",
+    "log_level",
+)
+
+
+class _FirstBatch:
+    """A dataloader that ends early."""
+
+    def __init__(self, loader: Any) -> None:
+        self.loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.loader, name)
+
+    def __len__(self) -> int:
+        return len(self.loader)
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.islice(self.loader, 1)
+
+
+def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> str | None:
+    """Runs the config's loop and hooks for one batch, which changes no weight. Returns the checkpoint."""
+    _shorten(cfg, folder)
+    names = [name for name in inspect.signature(Runner).parameters if name not in _LEFT_OUT]
+    settings = {name: cfg[name] for name in names if name in cfg and not name.startswith("test_")}
+    settings["train_dataloader"] = dict(cfg.train_dataloader, dataset=datasets["train"])
+    is_several = isinstance(cfg.val_evaluator, dict) and "dataset_prefixes" in cfg.val_evaluator
+    if is_several:  # Each metric needs a result.
+        for leaf in leaves(cfg.val_dataloader.dataset):
+            leaf["indices"] = 1
+    name = os.path.basename(folder)
+    runner = Runner(model, folder, cfg=cfg, log_level="ERROR", experiment_name=name, **settings)
+    runner.train_loop.dataloader = _FirstBatch(runner.train_dataloader)
+    if not is_several:
+        runner.val_loop.dataloader = _FirstBatch(runner.val_dataloader)
+
+    def stop(*_: Any, **__: Any) -> dict[str, Any]:
+        runner.train_loop.stop_training = True
+        return {}
+
+    model.train_step, model.init_weights = stop, lambda: None
+    try:
+        runner.train()
+    finally:
+        del model.train_step, model.init_weights
+    saved: str | None = find_latest_checkpoint(folder)
+    return saved
+
+
+def _shorten(cfg: Any, folder: str) -> None:
+    cfg.optim_wrapper = v3.without_amp(cfg.optim_wrapper)
+    cfg.train_cfg.update(val_begin=1, val_interval=1, dynamic_intervals=None)
+    for loader in (cfg.train_dataloader, cfg.val_dataloader):
+        loader.update(num_workers=0, persistent_workers=False)
+        for key in ("prefetch_factor", "timeout", "multiprocessing_context"):
+            loader.pop(key, None)
+    saving = (cfg.get("default_hooks") or {}).get("checkpoint")
+    if saving:
+        saving.update(interval=1, save_begin=0)
+    if cfg.get("visualizer"):
+        # The other back ends would open a run on their servers.
+        cfg.visualizer.update(name=os.path.basename(folder), vis_backends=[dict(type="LocalVisBackend")])

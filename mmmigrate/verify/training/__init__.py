@@ -1,0 +1,1 @@
+"""Whether a config trains as the recorded one did, and which of its lines is behind a difference."""
