@@ -8,6 +8,7 @@ from mmmigrate.data.checks.config_only import check_config
 from mmmigrate.knowledge.releases import Release
 from mmmigrate.source.read.config import read_config, read_text
 from tests.conftest import MMDET_MAJOR
+from tests.sampling import sample_and_sweep
 
 TEMPLATE = """\
 {top}
@@ -42,12 +43,13 @@ def test_what_the_config_alone_shows(top, count, given, release, expected):
     ] == expected
 
 
-@pytest.mark.sweep
+@sample_and_sweep(40)
 @pytest.mark.mmdet
-def test_mmdet_s_own_configs_lack_nothing_but_their_files(tmp_path, monkeypatch):
+def test_mmdet_s_own_configs_lack_nothing_but_their_files(choose, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     errors, checked = [], 0
-    for path in sorted(Path(find_spec("mmdet").origin).parent.glob(".mim/configs/**/*.py")):
+    paths = choose(Path(find_spec("mmdet").origin).parent.glob(".mim/configs/**/*.py"))
+    for path in paths:
         try:
             findings = [*check_config(read_config(path), Release(MMDET_MAJOR, 3)), *check_data(path).findings]
         except MigrateError:
@@ -56,7 +58,7 @@ def test_mmdet_s_own_configs_lack_nothing_but_their_files(tmp_path, monkeypatch)
         errors += [
             str(one) for one in findings if one.severity == "error" and one.code != "data-file-missing"
         ]
-    assert checked > 500
+    assert checked > 0.75 * len(paths)
     assert errors == []
 
 

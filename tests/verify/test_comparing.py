@@ -130,3 +130,31 @@ def test_the_recorder_stands_alone_on_python_3_6(cli):
     imported |= {node.names[0].name for node in ast.walk(tree) if isinstance(node, ast.Import)}
     assert "mmdet" in imported
     assert not {"mmmigrate", "__future__", "dataclasses"} & {name.split(".")[0] for name in imported}
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        (dict(format=3), "format 3"),
+        (dict(detections=[]), "maps no image"),
+        (dict(training=dict(datasets=dict(train=dict(length="many", classes=[])))), "in `training`.*length"),
+        (dict(training=dict(samples=[dict(index=0, draws=[])])), "`draws` is empty"),
+        (
+            dict(training=dict(schedule=dict(epoch_length=0, points=[]))),
+            "`epoch_length` is empty or out of range",
+        ),
+        (dict(not_recorded=["losses"]), "in `not_recorded`"),
+    ],
+)
+def test_a_damaged_recording_of_format_2_is_refused(changes, said, tmp_path):
+    (tmp_path / "r.json").write_text(json.dumps({"format": 2, "detections": {"a.png": ENTRY}, **changes}))
+    with pytest.raises(MigrateError, match=said):
+        read_recording(tmp_path / "r.json")
+
+
+def test_no_two_modules_of_the_recorder_define_one_name(cli):
+    body = ast.parse(cli("verify", "--recorder").out).body
+    names = [node.name for node in body if isinstance(node, (ast.FunctionDef, ast.ClassDef))]
+    targets = [target for node in body if isinstance(node, ast.Assign) for target in node.targets]
+    names += [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+    assert "main" in names and len(names) == len(set(names))

@@ -1,2 +1,2 @@
 # mmmigrate config --from 2.7
-model = dict(bbox_head=dict(type='SSDHead', num_classes=20), test_cfg=dict(score_thr=0.02, max_per_img=200))
+model = dict(bbox_head=dict(type='FCOSHead', num_classes=20, in_channels=256), test_cfg=dict(max_per_img=200))

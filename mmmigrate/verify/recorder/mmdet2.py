@@ -119,10 +119,11 @@ class Mmdet2:
 
         return {key: unpack(value) for key, value in collate(samples, len(samples)).items()}
 
-    def contents(self, batch: Any) -> List[Tuple[Any, Any, Any, Any]]:
-        """Each image of a batch with its boxes, labels and masks. Those that it lacks are None."""
+    def contents(self, batch: Any) -> List[Tuple[Any, ...]]:
+        """Each image of a batch with its boxes, labels, masks and label map. Those that it lacks are None."""
         absent = [None] * len(batch["img"])
-        return list(zip(*(batch.get(key, absent) for key in ("img", "gt_bboxes", "gt_labels", "gt_masks"))))
+        keys = ("img", "gt_bboxes", "gt_labels", "gt_masks", "gt_semantic_seg")
+        return list(zip(*(batch.get(key, absent) for key in keys)))
 
     def refill(self, batch: Any, images: Any, boxes: Any, labels: Any) -> None:
         """Put these images into a batch, each with these objects."""

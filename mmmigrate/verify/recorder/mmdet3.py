@@ -85,11 +85,14 @@ class Mmdet3:
         # YOLOX's would scale every batch to the size of the first.
         return copy.deepcopy(self.model.data_preprocessor)(pseudo_collate(samples), True)
 
-    def contents(self, batch: Any) -> List[Tuple[Any, Any, Any, Any]]:
-        objects = [sample.gt_instances for sample in batch["data_samples"]]
+    def contents(self, batch: Any) -> List[Tuple[Any, ...]]:
         return [
-            (image, one.get("bboxes"), one.get("labels"), one.get("masks"))
-            for image, one in zip(batch["inputs"], objects)
+            (
+                image,
+                *map(one.gt_instances.get, ("bboxes", "labels", "masks")),
+                one.gt_sem_seg.sem_seg if "gt_sem_seg" in one else None,
+            )
+            for image, one in zip(batch["inputs"], batch["data_samples"])
         ]
 
     def refill(self, batch: Any, images: Any, boxes: Any, labels: Any) -> None:

@@ -48,7 +48,7 @@ def _draw(mmdet: Any, index: int, seed: int, steps: List[Any]) -> Dict[str, Any]
     return dict(draw, measures=measure_sample(*mmdet.contents(mmdet.batch([sample]))[0]))
 
 
-def measure_sample(image: Any, boxes: Any, labels: Any, masks: Any) -> Dict[str, float]:
+def measure_sample(image: Any, boxes: Any, labels: Any, masks: Any, label_map: Any) -> Dict[str, float]:
     """Figures that change with nearly any change to what the network gets."""
     pixels = image.float().cpu().numpy()
     grey, (height, width) = pixels.mean(0), pixels.shape[1:]
@@ -66,6 +66,8 @@ def measure_sample(image: Any, boxes: Any, labels: Any, masks: Any) -> Dict[str,
         top_to_bottom=grey.mean(1).dot(np.linspace(-2, 2, height)) / height,
         sharpness=np.abs(np.diff(grey)).mean(),
     )
+    if label_map is not None and label_map.shape[-2:] == grey.shape:  # 3.x leaves any shrinking to the head.
+        measures["label_map"] = label_map.float().mean()
     return {name: round(float(value), 5) for name, value in measures.items()}
 
 

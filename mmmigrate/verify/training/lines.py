@@ -61,6 +61,8 @@ def of_schedule(tree: ConfigDict, is_momentum: bool, iteration: int, epoch_lengt
     every = [one for one in tree.dicts_at("param_scheduler") if ("Momentum" in str(one.type)) == is_momentum]
     at_work = [one for one in every if span(one)[0] <= iteration < span(one)[1]]
     at_work.sort(key=lambda one: span(one)[1] - span(one)[0])
+    if iteration and iteration % epoch_length == 0:  # Those that count epochs have just taken a step.
+        at_work.sort(key=lambda one: not one.get("by_epoch", True))
     older = _under(tree, "momentum_config" if is_momentum else "lr_config", "optim_wrapper", "optimizer")
     return first_place((at_work or every or older)[:1], "type", "policy")
 

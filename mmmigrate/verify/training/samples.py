@@ -19,6 +19,7 @@ _GEOMETRY = {
     "labels": "the sum of the labels",
     **{corner: f"the boxes' mean {corner}" for corner in ("x1", "y1", "x2", "y2")},
     "mask_area": "the area of the masks",
+    "label_map": "the mean of the label map",
 }
 _COLOURS = {
     "brightness": "the mean of the pixels",
@@ -90,7 +91,7 @@ def _by_distribution(old: Sequence[Draw], new: Sequence[Draw]) -> Iterator[Sampl
             f"It keeps the sample in {len(kept[1])} of {len(after)} draws, and kept it in {len(kept[0])}."
         )
         yield SampleDifference(message, _first_new_step(old, new), False)
-    for name in (name for name in _WORDS if all(kept) and all(name in one for one in kept[0])):
+    for name in (name for name in _WORDS if all(kept) and all(name in one for side in kept for one in side)):
         was, now = (sorted(one[name] for one in side) for side in kept)
         margin = max(_margin(name, one) for one in kept[0])
         if max(_lead(was, now, margin), _lead(now, was, margin)) > _BEYOND_CHANCE:

@@ -6,6 +6,7 @@ from mmmigrate.rules.run import settings_of
 from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import plain
 from tests.rules.v2_to_v3 import on_v3
+from tests.sampling import sample_and_sweep
 
 pytestmark = pytest.mark.mmdet(3)
 
@@ -121,12 +122,13 @@ def test_a_finding_says_where_rates_differ(name, old, migrate):
     assert 1e-6 < (abs(on_v3.rates(migrated.config, EPOCH) - before) / before.max(axis=0)).max() < bound
 
 
-@pytest.mark.sweep
-def test_every_stock_schedule_has_the_same_rates(on_v2, migrate, stock_configs):
+@sample_and_sweep(12)
+def test_every_stock_schedule_has_the_same_rates(choose, on_v2, migrate, stock_configs):
     import numpy as np
 
     schedules = {}
-    for path in sorted(stock_configs.rglob("*.py")):
+    paths = choose(stock_configs.rglob("*.py"))
+    for path in paths:
         settings = plain(settings_of(read_config(path).tree, ("lr_config", "momentum_config", "runner")))
         if "lr_config" in settings:
             schedules[repr(settings)] = dict(settings, optimizer=dict(type="SGD", lr=0.02, momentum=0.9))
@@ -137,4 +139,4 @@ def test_every_stock_schedule_has_the_same_rates(on_v2, migrate, stock_configs):
             on_v3.rates(migrate(settings).config, 700), old(name), rtol=1e-6, err_msg=name
         )
     print(len(schedules), "schedules")
-    assert len(schedules) > 40
+    assert len(schedules) > 0.06 * len(paths)

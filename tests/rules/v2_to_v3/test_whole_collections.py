@@ -2,6 +2,7 @@
 
 import copy
 import csv
+import random
 import re
 from collections import Counter
 
@@ -10,7 +11,7 @@ import pytest
 from mmmigrate import MigrateError, migrate_config, migrate_configs
 from tests.conftest import TARGET
 
-pytestmark = [pytest.mark.mmdet(3), pytest.mark.sweep]
+pytestmark = pytest.mark.mmdet(3)
 
 # What 3.x or the CPU stack lacks, by the words of mmdet's error.
 EXCUSES = {
@@ -121,6 +122,15 @@ def build_all(paths):
     return failures
 
 
+def test_a_sample_of_the_configs_of_2_28_builds(stock_configs, tmp_path):
+    paths = []
+    for old in random.Random(0).sample(sorted(stock_configs.glob("[a-z]*/*_coco.py")), 12):
+        migrate_configs(old, output=tmp_path / old.stem, to="3.3")
+        paths += (tmp_path / old.stem).rglob(old.name)
+    assert (len(paths), build_all(paths)) == (12, {})
+
+
+@pytest.mark.sweep
 def test_the_configs_of_2_28_build(stock_configs, tmp_path, monkeypatch):
     migrate_configs(stock_configs, output=tmp_path / "configs", to=TARGET)
     paths = sorted((tmp_path / "configs").rglob("*.py"))
@@ -130,6 +140,7 @@ def test_the_configs_of_2_28_build(stock_configs, tmp_path, monkeypatch):
     assert build_all(paths) == {}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("name", "share"), [("stock-1.0", 1), ("wild", 0.95)])
 def test_older_and_peoples_configs_build(name, share, corpus, tmp_path):
     with (corpus / "index.tsv").open(encoding="utf-8") as index:
