@@ -8,6 +8,7 @@ import pytest
 import mmmigrate
 from mmmigrate import migrate_project
 from mmmigrate.findings import has_errors
+from mmmigrate.verify.recorder import script
 from tests.project.comparison import (
     differences,
     draw_dataset,
@@ -129,7 +130,8 @@ def test_a_converted_checkpoint_matches_the_old_recording(plugin, stack_python, 
     # Here it is the training script that imports the project's modules, and not the config.
     unaided = folder / "old/configs/unaided.py"
     unaided.write_text((folder / "old" / config).read_text().replace("['lab']", "[]"))
-    recorder = Path(mmmigrate.__file__).parent / "verify/record_detections.py"
+    recorder = folder / "record.py"
+    recorder.write_text(script())
     words = [unaided, folder / "everything.pth", "data", "--import", "lab", "-o", folder / "expected.json"]
     run([stack_python(2), recorder, *words], folder / "old")
     monkeypatch.chdir(folder / "new")

@@ -16,4 +16,6 @@ model = dict(
             bbox_coder=dict(
                 type='LegacyDeltaXYWHBBoxCoder',
                 target_means=[0.0, 0.0, 0.0, 0.0],
-                target_stds=[0.1, 0.1, 0.2, 0.2]))))
+                target_stds=[0.1, 0.1, 0.2, 0.2]))),
+    train_cfg=None,
+    test_cfg=dict(rcnn=dict(score_thr=0.05, nms=dict(type='nms', iou_threshold=0.5), max_per_img=100)))
