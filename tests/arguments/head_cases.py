@@ -138,6 +138,8 @@ def of_family(stock_configs, root, family, changes, name=None, parts=("detection
 
 def of_families(stock_configs, root):
     cases = [of_family(stock_configs, root, family, changes) for family, changes in OF_FAMILIES.items()]
+    cases.append(of_family(stock_configs, root, "htc", {}, "smaller label maps", LOSSES))
+    cases[-1].arguments = ("SegRescale.scale_factor",)
     keys = {"optimizer.paramwise_cfg.custom_keys.head": dict(lr_mult=10.0)}
     for family in ("detr", "deformable_detr_two_stage"):
         cases.append(

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import gc
 import json
 import pickle
 import sys
@@ -42,6 +43,7 @@ def give_weights(model):
 
 
 def install_for(settings):
+    gc.freeze()  # mmengine collects garbage for each dataset, which would take most of the time.
     if not ON_V3:
         from mmdet.utils import replace_cfg_vals
 

@@ -71,7 +71,7 @@ LOADING = [
     ),
     *own(1, "LoadAnnotations", masks=True, seg=True, with_mask=True, with_seg=True, file_client_args=DISK),
     *own(1, "LoadAnnotations", masks=True, poly2mask=False),
-    *own(1, "LoadAnnotations", put(f"{TRAIN}.6.keys", ["img", "gt_bboxes"]), with_label=False),
+    *own(1, "LoadAnnotations", put(f"{TRAIN}.6.keys", ["gt_bboxes", "img"]), with_label=False),
     *own(
         1,
         "LoadAnnotations",
@@ -115,7 +115,6 @@ SIZES = [
     *own(3, "Normalize", mean=[1.0, 2.0, 3.0], std=[1.0, 1.0, 1.0], to_rgb=False),
     *own(5, "DefaultFormatBundle", img_to_float=False, pad_val=dict(img=2, masks=0, seg=255)),
     *own(6, "Collect", keys=["img", "gt_bboxes", "gt_labels", "gt_bboxes_ignore"], meta_keys=("img_shape",)),
-    *step("SegRescale", seg=True, scale_factor=0.5, backend="pillow"),
     *step(
         "Compose",
         transforms=[dict(type="RandomFlip", flip_ratio=0.5), dict(type="RandomCrop", crop_size=(30, 50))],

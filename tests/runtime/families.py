@@ -79,7 +79,7 @@ def checkpoint(name):
 
 
 def write_dataset(folder):
-    """The two reference images in COCO's form, with the first three of COCO's classes."""
+    """The two reference images in COCO's form, with the first four of COCO's classes."""
     shutil.copytree(str(REFERENCE / "images"), str(folder / "images"))
     (folder / "stuff").mkdir()
     images, annotations = [], []
@@ -91,7 +91,9 @@ def write_dataset(folder):
             kite = [x, y + h / 3, x + w / 2, y, x + w, y + h / 3, x + w / 2, y + h]
             ids = dict(id=len(annotations) + 1, image_id=number, category_id=index % 3 + 1)
             annotations.append(dict(ids, bbox=[x, y, w, h], area=w * h / 2, iscrowd=0, segmentation=[kite]))
-    categories = [dict(id=id, name=name) for id, name in enumerate(("person", "bicycle", "car"), 1)]
+    categories = [
+        dict(id=id, name=name) for id, name in enumerate(("person", "bicycle", "car", "motorcycle"), 1)
+    ]
     for split in ("train", "val"):
         content = dict(info={}, images=images, annotations=annotations, categories=categories)
         (folder / f"{split}.json").write_text(json.dumps(content))

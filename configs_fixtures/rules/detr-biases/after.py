@@ -31,4 +31,5 @@ model = dict(
     bbox_head=dict(
         type='DETRHead',
         num_classes=3,
-        embed_dims=256))
+        embed_dims=256,
+        loss_cls=dict(type='CrossEntropyLoss')))

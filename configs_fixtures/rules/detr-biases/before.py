@@ -8,6 +8,7 @@ model = dict(
         num_classes=3,
         in_channels=512,
         num_query=50,
+        loss_cls=dict(type='CrossEntropyLoss'),
         transformer=dict(
             type='Transformer',
             encoder=dict(

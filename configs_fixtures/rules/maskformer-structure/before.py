@@ -5,6 +5,16 @@ model = dict(
         in_channels=[64, 128, 256, 512],
         feat_channels=256,
         out_channels=256,
+        pixel_decoder=dict(
+            type='MSDeformAttnPixelDecoder',
+            encoder=dict(
+                type='DetrTransformerEncoder',
+                num_layers=1,
+                transformerlayers=dict(
+                    type='BaseTransformerLayer',
+                    attn_cfgs=dict(type='MultiScaleDeformableAttention', embed_dims=256, num_levels=3),
+                    operation_order=('self_attn', 'norm', 'ffn', 'norm'))),
+            positional_encoding=dict(type='SinePositionalEncoding', num_feats=128)),
         transformer_decoder=dict(
             type='DetrTransformerDecoder',
             num_layers=3,

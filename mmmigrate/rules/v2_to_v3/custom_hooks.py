@@ -52,6 +52,9 @@ def adapt_ema_hooks(config: ConfigDict, migration: Migration) -> None:
         if hook.get("resume_from") is not None:
             hook.move("resume_from", config)
         hook.discard("resume_from")
+        if kind != "EMAHook" and hook.get("interval", 1) != 1:
+            message = "3.x averages in the first step of each `interval`, where 2.x did in the last"
+            migration.report(BEHAVIOUR_DIFFERS.note(message, hook.place("interval")))
         if kind == "ExpMomentumEMAHook":
             hook.rename("total_iter", "gamma")
         elif migration.is_static(hook, "momentum", "interval", "warm_up"):

@@ -208,7 +208,9 @@ def make_filter_cfg(config: ConfigDict, migration: Migration) -> None:
 
     It also needs `test_mode` on the datasets that it evaluates.
     """
-    for dataset in leaf_datasets(config, "train"):
+    # tools/train.py of 2.x left a validation set's own `test_mode` alone.
+    like_training = [dataset for dataset in leaf_datasets(config, "val") if dataset.get("test_mode") is False]
+    for dataset in leaf_datasets(config, "train") + like_training:
         if "ann_file" not in dataset:
             continue
         if dataset.type in OPEN_IMAGES:
@@ -228,5 +230,5 @@ def make_filter_cfg(config: ConfigDict, migration: Migration) -> None:
         dataset.discard("filter_empty_gt")
         if dataset.type in (*XML_DATASETS, "WIDERFaceDataset") and not dataset.get("min_size"):
             dataset.discard("min_size")
-        if "ann_file" in dataset:
+        if "ann_file" in dataset and "filter_cfg" not in dataset:
             dataset.put("test_mode", True, at="pipeline")

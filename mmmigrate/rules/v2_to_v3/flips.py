@@ -9,6 +9,8 @@ from mmmigrate.source.tree import ConfigDict, as_list
 
 # What these make of a mirrored image is the mirror image of what they make of the original.
 _SYMMETRIC = ("Resize", "Normalize", "PhotoMetricDistortion", "YOLOXHSVRandomAug", "FilterAnnotations")
+_KEEP_OLD_SHAPE = ("Pad", "Expand")
+_SET_SHAPE = ("Resize", "RandomCrop", "RandomCenterCropPad", "Mosaic", "MixUp", "RandomAffine")
 _FIX = "to flip in several directions, give one RandomFlip a list as its `direction`"
 
 
@@ -18,9 +20,18 @@ def remove_repeated_flips(config: ConfigDict, migration: Migration) -> None:
     for pipeline_steps in full_pipelines(config, "train"):
         live = [step for step in pipeline_steps if step.position is not None]
         at = [index for index, step in enumerate(live) if step.type == "RandomFlip" and not step.test_aug]
+        if at:
+            _note_stale_size(live[: at[0]], live[at[0]], migration)
         if len(at) > 1:
             between = [step.type for step in live[at[0] : at[-1]] if step.type != "RandomFlip"]
             _settle([live[index] for index in at], all(kind in _SYMMETRIC for kind in between), migration)
+
+
+def _note_stale_size(before: list[Step], flip: Step, migration: Migration) -> None:
+    sized = [step.type for step in before if step.type in (*_KEEP_OLD_SHAPE, *_SET_SHAPE)]
+    if sized and sized[-1] in _KEEP_OLD_SHAPE and any(as_list(flip.transform.get("flip_ratio"))):
+        message = f"3.x flips boxes with their image; 2.x misplaced them, by the size from before {sized[-1]}"
+        migration.report(BEHAVIOUR_DIFFERS.note(message, flip.transform.place("type")))
 
 
 def _settle(flips: list[Step], can_cancel: bool, migration: Migration) -> None:

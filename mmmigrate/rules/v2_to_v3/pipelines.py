@@ -13,7 +13,7 @@ from mmmigrate.inspect.datasets import datasets, is_wrapper, members, outermost
 from mmmigrate.source.tree import ConfigDict, as_list
 
 FORMATTERS = frozenset(
-    {"DefaultFormatBundle", "ImageToTensor", "ToTensor", "ToDataContainer", "WrapFieldsToLists"}
+    {"DefaultFormatBundle", "ImageToTensor", "ToTensor", "Transpose", "ToDataContainer", "WrapFieldsToLists"}
 )
 _NESTED = {"AutoAugment": "policies", "RandomChoice": "transforms"}
 

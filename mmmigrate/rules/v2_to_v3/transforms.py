@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from mmmigrate.findings import Severity
+from mmmigrate.inspect.datasets import leaf_datasets
+from mmmigrate.knowledge.datasets import OPEN_IMAGES
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import drop_setting
@@ -54,7 +56,11 @@ def rename_probabilities(config: ConfigDict, migration: Migration) -> None:
 
 @rule("mosaic-filters", since="3.0")
 def remove_box_filters(config: ConfigDict, migration: Migration) -> None:
-    """`Mosaic`, `MixUp` and `RandomAffine` no longer filter boxes."""
+    """`Mosaic`, `MixUp` and `RandomAffine` no longer filter boxes, and `RandomCrop` always does."""
+    for step in steps(config, "RandomCrop"):
+        if step.transform.get("bbox_clip_border") is False:
+            message = "3.x drops boxes that lie wholly outside the crop; without clipping, 2.x kept them"
+            migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("bbox_clip_border")))
     for step in steps(config, "Mosaic", "MixUp", "RandomAffine"):
         consequence = f"3.x's {step.type} keeps small and thin boxes"
         fix = "add a FilterAnnotations after it"
@@ -88,7 +94,11 @@ def report_saturation(config: ConfigDict, migration: Migration) -> None:
 @rule("loading", since="3.0")
 def adapt_loading(config: ConfigDict, migration: Migration) -> None:
     """Images always load as BGR, datasets give boxes in pixels, and every detector reads labels."""
+    is_open_images = any(dataset.type in OPEN_IMAGES for dataset in leaf_datasets(config))
     for step in steps(config, "LoadAnnotations"):
+        if not is_open_images and any(dataset.type for dataset in leaf_datasets(config)):
+            consequence, fix = "3.x takes boxes to be in pixels", "scale the boxes in the dataset or its file"
+            drop_setting(migration, step.transform, "denorm_bbox", consequence, harmless=(False,), fix=fix)
         step.transform.discard("denorm_bbox", "normed_bbox")
         if step.transform.get("with_label") is False:
             del step.transform["with_label"]

@@ -7,6 +7,7 @@ import itertools
 import os
 from typing import Any, Iterator
 
+import torch
 from mmengine.runner import Runner, find_latest_checkpoint
 
 from mmmigrate.inspect.datasets import leaves
@@ -24,6 +25,7 @@ _LEFT_OUT = (
     "experiment_name",
     "log_level",
 )
+_LARGEST_BATCH = 2
 
 
 class _FirstBatch:
@@ -43,7 +45,7 @@ class _FirstBatch:
 
 
 def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> str | None:
-    """Runs the config's loop and hooks for one batch, which changes no weight. Returns the checkpoint."""
+    """Runs the config's loop and hooks for one batch, with no update of the weights. Returns the checkpoint."""
     _shorten(cfg, folder)
     names = [name for name in inspect.signature(Runner).parameters if name not in _LEFT_OUT]
     settings = {name: cfg[name] for name in names if name in cfg and not name.startswith("test_")}
@@ -58,11 +60,12 @@ def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: st
     if not is_several:
         runner.val_loop.dataloader = _FirstBatch(runner.val_dataloader)
 
-    def stop(*_: Any, **__: Any) -> dict[str, Any]:
+    @torch.no_grad()
+    def last_step(batch: Any, optim_wrapper: Any) -> Any:
         runner.train_loop.stop_training = True
-        return {}
+        return model.parse_losses(model(**model.data_preprocessor(batch, True), mode="loss"))[1]
 
-    model.train_step, model.init_weights = stop, lambda: None
+    model.train_step, model.init_weights = last_step, lambda: None
     try:
         runner.train()
     finally:
@@ -74,6 +77,7 @@ def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: st
 def _shorten(cfg: Any, folder: str) -> None:
     cfg.optim_wrapper = v3.without_amp(cfg.optim_wrapper)
     cfg.train_cfg.update(val_begin=1, val_interval=1, dynamic_intervals=None)
+    cfg.train_dataloader.batch_size = min(v3.batch_size(cfg), _LARGEST_BATCH)
     for loader in (cfg.train_dataloader, cfg.val_dataloader):
         loader.update(num_workers=0, persistent_workers=False)
         for key in ("prefetch_factor", "timeout", "multiprocessing_context"):

@@ -56,8 +56,6 @@ def measure_sample(image: Any, boxes: Any, labels: Any, masks: Any, label_map: A
     measures = dict(height=height, width=width, boxes=len(corners))
     measures.update(zip(("x1", "y1", "x2", "y2"), corners.sum(0) / max(len(corners), 1)))
     measures.update(
-        labels=0 if labels is None else labels.sum(),
-        mask_area=0 if masks is None else np.sum(masks.areas),
         spread=pixels.std(),
         first_channel=pixels[0].mean(),
         last_channel=pixels[-1].mean(),
@@ -66,6 +64,10 @@ def measure_sample(image: Any, boxes: Any, labels: Any, masks: Any, label_map: A
         top_to_bottom=grey.mean(1).dot(np.linspace(-2, 2, height)) / height,
         sharpness=np.abs(np.diff(grey)).mean(),
     )
+    if labels is not None:
+        measures["labels"] = labels.sum()
+    if masks is not None:
+        measures["mask_area"] = np.sum(masks.areas)
     if label_map is not None and label_map.shape[-2:] == grey.shape:  # 3.x leaves any shrinking to the head.
         measures["label_map"] = label_map.float().mean()
     return {name: round(float(value), 5) for name, value in measures.items()}

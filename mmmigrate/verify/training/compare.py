@@ -69,7 +69,7 @@ class Comparison:
         for split, now in self._again("datasets", old).items():
             was = old[split]
             for label, names in enumerate(zip_longest(now["classes"], was["classes"])):
-                if names[0] != names[1]:
+                if str(names[0]).strip() != str(names[1]).strip():  # Panoptic COCO had " truck".
                     message = f"label {label} of the {split} set is {names[0]!r}, and was {names[1]!r}"
                     yield TRAINING_DIFFERS.error(message, lines.of_dataset(self.tree, split, True))
             if now["length"] != was["length"]:
