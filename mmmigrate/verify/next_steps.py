@@ -15,8 +15,8 @@ from mmmigrate.verify.trial import Trial
 _WRITERS = ("val_evaluator", "default_hooks", "custom_hooks", "evaluation", "checkpoint_config")
 
 
-def evaluate_and_save(trial: Trial, datasets: dict[str, Any], folder: str) -> str | None:
-    """Returns the checkpoint, if the config saves one. Nothing is written outside `folder`."""
+def evaluate_and_save(trial: Trial, datasets: dict[str, Any], folder: str) -> tuple[bool, str | None]:
+    """Returns whether it evaluated, and any checkpoint. Nothing is written outside `folder`."""
     from mmmigrate.verify.recorder.mmdet3 import writing_into
 
     cfg = copy.deepcopy(trial.cfg)
@@ -24,8 +24,8 @@ def evaluate_and_save(trial: Trial, datasets: dict[str, Any], folder: str) -> st
         if key in cfg:
             cfg[key] = writing_into(folder, cfg[key])
     with trial.attempt("evaluate and save as a training run does", ""):
-        saved: str | None = tools().evaluate_and_save(trial.model, cfg, datasets, folder)
-    return saved
+        evaluated, saved = tools().evaluate_and_save(trial.model, cfg, datasets, folder)
+    return evaluated, saved
 
 
 def infer(trial: Trial, checkpoint: str | None, image: Path | None) -> None:

@@ -149,8 +149,8 @@ class Run:
         saved = None
         has_optimizer = bool(trial.cfg.get(trial.mmdet.OPTIMIZER_KEY))
         if {"train", "val"} <= datasets.keys() and has_optimizer and installed_release() >= V2:
-            saved = next_steps.evaluate_and_save(trial, datasets, folder)
-            self.reached(ran=("evaluation", "saving") if saved else ("evaluation",))
+            evaluated, saved = next_steps.evaluate_and_save(trial, datasets, folder)
+            self.reached(ran=("evaluation",) * evaluated + ("saving",) * bool(saved))
         if trial.settings("test")[1]:
             next_steps.infer(trial, saved, image if self.result.detections else None)
             self.reached(ran=(*self.result.ran, "init_detector"))

@@ -138,6 +138,10 @@ def of_family(stock_configs, root, family, changes, name=None, parts=("detection
 
 def of_families(stock_configs, root):
     cases = [of_family(stock_configs, root, family, changes) for family, changes in OF_FAMILIES.items()]
+    # CenterNet's own test pipeline sets these.
+    cases[0].arguments += tuple(
+        f"RandomCenterCropPad.test_{name}" for name in ("mode", "pad_mode", "pad_add_pix")
+    )
     cases.append(of_family(stock_configs, root, "htc", {}, "smaller label maps", LOSSES))
     cases[-1].arguments = ("SegRescale.scale_factor",)
     keys = {"optimizer.paramwise_cfg.custom_keys.head": dict(lr_mult=10.0)}

@@ -27,6 +27,7 @@ from tests.arguments import project
 ON_V3 = mmdet.__version__ >= "3"
 FEW_DRAWS = 24
 _MODELS = {}
+np.float = float  # lvis 0.5.3 still uses this name.
 
 
 def give_weights(model):

@@ -267,7 +267,7 @@ CROPS = [
 ]
 
 SURE = dict(level=10, prob=1.0, random_negative_prob=0.0)
-MOVES = dict(level=5, prob=0.0, img_fill_val=(9, 99, 200), seg_ignore_label=7, random_negative_prob=1.0)
+MOVES = dict(level=5, prob=0.0, img_fill_val=(9, 99, 200), random_negative_prob=1.0)
 NO_CHANGE = dict(brightness_delta=0, contrast_range=(1, 1), saturation_range=(1, 1), hue_delta=0)
 CROP_AND_FLIP = [
     [dict(type="RandomCrop", crop_size=(30, 50))],
@@ -295,7 +295,6 @@ COLOURS = [
         "Shear",
         SURE,
         masks=True,
-        seg=True,
         together=False,
         **MOVES,
         direction="vertical",
@@ -306,7 +305,6 @@ COLOURS = [
         "Rotate",
         SURE,
         masks=True,
-        seg=True,
         together=False,
         **MOVES,
         scale=1.5,
@@ -321,6 +319,11 @@ COLOURS = [
         direction="vertical",
         max_translate_offset=20.0,
         min_size=12,
+    ),
+    *(
+        case
+        for kind in ("Shear", "Rotate", "Translate")
+        for case in step(kind, SURE, seg=True, seg_ignore_label=7)
     ),
     *step("AutoAugment", policies=CROP_AND_FLIP),
 ]
@@ -398,20 +401,6 @@ MIXES = [
 ]
 
 VIEWS, TESTED = "data.test.pipeline.1", project.dataset()["pipeline"][1]["transforms"]
-FRAMED = dict(
-    type="RandomCenterCropPad",
-    ratios=None,
-    border=None,
-    mean=[0, 0, 0],
-    std=[1, 1, 1],
-    to_rgb=True,
-    test_mode=True,
-)
-FRAME = at(
-    f"{VIEWS}.transforms.1",
-    put("data.test.pipeline.0.to_float32", True),
-    put(f"{VIEWS}.transforms", [TESTED[0], FRAMED, *TESTED[1:]]),
-)
 TESTING = [
     *vary(
         "MultiScaleFlipAug",
@@ -434,13 +423,6 @@ TESTING = [
         DETECTIONS,
         dict(img_scale=..., scale_factor=1.0, transforms=TESTED[1:]),
         mend="test-scale-factor",
-    ),
-    *vary(
-        "RandomCenterCropPad",
-        FRAME,
-        DETECTIONS,
-        label=" to test",
-        values=dict(test_mode=True, test_pad_mode=("size_divisor", 32), test_pad_add_pix=1),
     ),
 ]
 

@@ -116,7 +116,8 @@ def name_panoptic_categories(root):
     from mmdet.datasets import CocoPanopticDataset
 
     categories = [
-        dict(id=n, name=name, isthing=int(n <= 80)) for n, name in enumerate(CocoPanopticDataset.CLASSES, 1)
+        dict(id=n, name=name.strip(), isthing=int(n <= 80))
+        for n, name in enumerate(CocoPanopticDataset.CLASSES, 1)
     ]
     for old, new, count in (("panoptic", "panoptic", 133), ("coco", "things", 80)):
         content = dict(json.loads((root / f"{old}.json").read_text()), categories=categories[:count])

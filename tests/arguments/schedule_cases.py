@@ -167,6 +167,7 @@ OPTIMIZERS = [
         at("optimizer.paramwise_cfg", PARAMWISE),
         GROUPS,
         dict(custom_keys=dict(neck=dict(momentum=0.1, lr=1.0))),
+        mend="custom-key-settings",
     ),
 ]
 SLOW = put("optimizer.lr", 2e-4)

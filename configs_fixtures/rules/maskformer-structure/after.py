@@ -6,6 +6,7 @@ model = dict(
         in_channels=[64, 128, 256, 512],
         feat_channels=256,
         out_channels=256,
+        loss_cls=dict(type='CrossEntropyLoss', class_weight=[1.0] * 134),
         pixel_decoder=dict(
             type='MSDeformAttnPixelDecoder',
             encoder=dict(

@@ -43,6 +43,7 @@ RULES: list[Rule] = [
     flips.remove_repeated_flips,
     transforms.rename_probabilities,
     transforms.remove_box_filters,
+    transforms.adapt_copy_paste,
     transforms.report_saturation,
     albu.rename_albu_fields,
     models.report_changed_losses,
@@ -65,6 +66,7 @@ RULES: list[Rule] = [
     custom_hooks.adapt_custom_hooks,
     dataloaders.make_dataloaders,
     # These read `runner` and `evaluation`, and `make_loops` takes those apart.
+    parameter_groups.keep_only_factors,
     parameter_groups.keep_bias_decay,
     parameter_groups.follow_moved_parameters,
     optimizer.make_optim_wrapper,

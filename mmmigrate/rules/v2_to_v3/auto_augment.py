@@ -47,6 +47,11 @@ def adapt_auto_augment(config: ConfigDict, migration: Migration) -> None:
                 ConfigDict(type="FilterAnnotations", min_gt_bbox_wh=(least, least), keep_empty=False),
             )
             _adapt_geometric(transform, migration)
+            if any(loader.transform.get("with_seg") for loader in steps(config, "LoadAnnotations")):
+                message = (
+                    f"3.x's {transform.type} keeps the labels of a label map, where 2.x blended neighbours"
+                )
+                migration.report(BEHAVIOUR_DIFFERS.note(message, transform.place("type")))
 
 
 def _has_numbers(transform: ConfigDict, migration: Migration, *keys: str) -> bool:
@@ -70,7 +75,8 @@ def _adapt_geometric(transform: ConfigDict, migration: Migration) -> None:
     axis = "Y" if transform.pop("direction", None) == "vertical" else "X"
     transform["type"] = replacing(kind, kind + axis)
     if kind == "Shear":
-        transform.update(level=10, max_mag=round(math.degrees(math.atan(magnitude)), 1))
+        transform["level"] = None
+        _set_magnitude(transform, math.degrees(math.atan(magnitude)), limit, migration)
         return
     share = min(1.0, max(round(magnitude / _ASSUMED_SIDE, 1), 0.1 if magnitude else 0.0))
     transform.update(level=10, max_mag=share)

@@ -68,6 +68,9 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
     hook.put("type", hook.get("type", "CheckpointHook"), at=next(iter(hook), None))
     if not by_epoch:
         hook.setdefault("by_epoch", False)
+    elif hook.get("by_epoch") is False and "runner" in config:
+        message = "3.x writes an iter_N.pth at each interval, where 2.x overwrote the epoch's epoch_N.pth"
+        migration.report(BEHAVIOUR_DIFFERS.warning(message, hook.place("by_epoch")))
     if hook.pop("sync_buffer", False):
         config["custom_hooks"] = [*as_list(config.get("custom_hooks")), dict(type="SyncBuffersHook")]
     drop_setting(migration, hook, "meta", "3.x writes the config and the classes itself", severity="note")

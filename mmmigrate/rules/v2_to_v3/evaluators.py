@@ -147,6 +147,7 @@ def _metric(
         dataset.move(key, metric)
     if options.get("gpu_collect") is True:
         metric["collect_device"] = "gpu"
+    _report_recall(metric, migration)
     if metric.get("classwise") and kind != "LVISMetric":
         _repeat_thresholds(metric, migration)
     if kind == "VOCMetric":
@@ -155,6 +156,14 @@ def _metric(
         # This dataset numbers its classes in the order of their ids.
         metric["sort_categories"] = True
     return metric
+
+
+def _report_recall(metric: ConfigDict, migration: Migration) -> None:
+    names = [name for name in as_list(metric.get("metric")) if name in ("proposal_fast", "recall")]
+    if names:
+        message = f"with numpy 1.24 or later, mmdet stops with a ValueError when it computes {names[0]!r}"
+        fix = "use metric='proposal'" if metric.type == "CocoMetric" else None
+        migration.report(BEHAVIOUR_DIFFERS.warning(message, metric.place("metric"), fix))
 
 
 def _repeat_thresholds(metric: ConfigDict, migration: Migration) -> None:

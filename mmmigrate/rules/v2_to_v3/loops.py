@@ -5,7 +5,7 @@ from __future__ import annotations
 from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting, quote
-from mmmigrate.source.tree import ConfigDict, as_list, is_number
+from mmmigrate.source.tree import ConfigDict, as_list, is_number, is_pair, offset, replacing
 
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper")
 
@@ -82,6 +82,14 @@ def _take_intervals(evaluation: ConfigDict, loop: ConfigDict, migration: Migrati
             f"3.x evaluates at multiples of {interval}, where 2.x counted from {quote(evaluation, 'start')}"
         )
         migration.report(BEHAVIOUR_DIFFERS.note(message, evaluation.place("start")))
+    if start == 0:
+        message = "3.x does not evaluate before it trains, as 2.x did with `start=0`"
+        fix = "run mmdet's tools/test.py for that score"
+        migration.report(BEHAVIOUR_DIFFERS.warning(message, evaluation.place("start"), fix))
+    changes = evaluation.get("dynamic_intervals")
+    if isinstance(changes, list) and all(map(is_pair, changes)):
+        # 3.x looks up the interval after it has counted the epoch or iteration, and 2.x did so before.
+        changes[:] = [replacing(change, (offset(change[0], 1), change[1])) for change in changes]
     for old, new in (("start", "val_begin"), ("dynamic_intervals", "dynamic_intervals")):
         if evaluation.get(old) is not None:
             evaluation.move(old, loop, new)

@@ -13,6 +13,7 @@ from mmmigrate.knowledge.parameters import (
     moved_modules,
 )
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, quote
 from mmmigrate.source.tree import ConfigDict, clone, walk
 
 
@@ -56,6 +57,16 @@ def _name_depthwise_biases(settings: ConfigDict, start: str, ending: str) -> Non
     keys = settings.setdefault("custom_keys", {})
     if isinstance(keys, ConfigDict):
         keys[ending] = factors
+
+
+@rule("custom-key-settings", since="3.0")
+def keep_only_factors(config: ConfigDict, migration: Migration) -> None:
+    """All that an entry of `custom_keys` holds now reaches the optimizer. 2.x read only its two factors."""
+    for entry in walk(list(((_settings(config) or ConfigDict()).dict_at("custom_keys") or {}).values())):
+        for key in [key for key in entry if key not in ("lr_mult", "decay_mult")]:
+            message = f"{quote(entry, key)} is dropped: 2.x read only `lr_mult` and `decay_mult` here"
+            migration.report(HAD_NO_EFFECT.warning(message, entry.place(key)))
+            del entry[key]
 
 
 @rule("parameter-names", since="3.0")

@@ -40,7 +40,7 @@ def _step(schedule: Schedule) -> list[ConfigDict]:
 
 def _stays_above(schedule: Schedule, steps: Any, gamma: Any, floor: Any) -> bool:
     known = isinstance(steps, (list, tuple)) and all(map(is_number, (gamma, floor, schedule.start)))
-    return known and bool(schedule.start * min(gamma, 1) ** len(steps) >= floor)
+    return known and bool(schedule.start * schedule.least_factor * min(gamma, 1) ** len(steps) >= floor)
 
 
 def _exponential(schedule: Schedule) -> list[ConfigDict]:
@@ -120,6 +120,9 @@ def _cosine_restart(schedule: Schedule) -> list[ConfigDict]:
         # 2.x weighted the part above the floor, and 3.x weights the whole.
         share = numeric(next(iter(floor.values())), "the minimum")
         if "eta_min" in floor:
+            if schedule.least_factor != 1:
+                message = "parameters with a rate of their own restart a little lower or higher than in 2.x"
+                schedule.differs(message, "restart_weights", "warning")
             share /= numeric(schedule.start or None, "the optimizer's `lr`")
         weights = [
             round(share + numeric(weight, "`restart_weights`") * (1 - share), 12)

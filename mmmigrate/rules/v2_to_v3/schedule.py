@@ -8,7 +8,7 @@ from typing import Any
 from mmmigrate.findings import Severity
 from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, explained, is_number, offset
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, explained, is_number, offset, walk
 
 
 def one_more(steps: Any) -> Any:
@@ -33,6 +33,8 @@ class Schedule:
     """How long the run is."""
     start: Any
     """The optimizer's own value."""
+    least_factor: float
+    """The lowest rate of any parameter, over the optimizer's own. It is 0 if that is not known."""
     warms_up: bool = False
 
     @classmethod
@@ -49,7 +51,8 @@ class Schedule:
             start = optimizer.get("lr")
         else:
             start = optimizer.get("momentum", (as_list(optimizer.get("betas")) or [0.9])[0])
-        return cls(old, parameter, migration, by_epoch, not by_epoch and not endless, length, start)
+        factor = _least_factor(config) if parameter == "LR" else 1
+        return cls(old, parameter, migration, by_epoch, not by_epoch and not endless, length, start, factor)
 
     def scheduler(self, name: str, **arguments: Any) -> ConfigDict:
         """A scheduler whose lengths are in the policy's own unit."""
@@ -80,6 +83,13 @@ class Schedule:
 
     def differs(self, message: str, key: str = "policy", severity: Severity = "note") -> None:
         self.migration.report(BEHAVIOUR_DIFFERS.finding(severity, message, self.old.place(key)))
+
+
+def _least_factor(config: ConfigDict) -> float:
+    settings = walk([config.get("optim_wrapper"), config.get("optimizer")])
+    factors = [value for cfg in settings for key, value in cfg.items() if str(key).endswith("lr_mult")]
+    is_scaled = config.find("auto_scale_lr.enable") or any("constructor" in cfg for cfg in settings)
+    return 0 if is_scaled or not all(map(is_number, factors)) else float(min([1, *factors]))
 
 
 def numeric(value: Any, name: str) -> Any:

@@ -91,6 +91,22 @@ def report_saturation(config: ConfigDict, migration: Migration) -> None:
             )
 
 
+@rule("copy-paste", since="3.0")
+def adapt_copy_paste(config: ConfigDict, migration: Migration) -> None:
+    """With no masks, `CopyPaste` pastes boxes only when told to. It now also pastes crowds."""
+    for pipeline_steps in full_pipelines(config, "train"):
+        has_masks = any(
+            step.transform.get("with_mask") or step.type == "LoadPanopticAnnotations"
+            for step in pipeline_steps
+        )
+        for step in pipeline_steps:
+            if step.type == "CopyPaste":
+                if not has_masks:
+                    step.transform["paste_by_box"] = True
+                message = "if the data has crowd regions, 3.x's CopyPaste pastes them too; 2.x left them out"
+                migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("type")))
+
+
 @rule("loading", since="3.0")
 def adapt_loading(config: ConfigDict, migration: Migration) -> None:
     """Images always load as BGR, datasets give boxes in pixels, and every detector reads labels."""

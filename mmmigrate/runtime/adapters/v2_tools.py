@@ -14,8 +14,8 @@ from mmdet.utils import compat_cfg
 from mmmigrate.runtime.adapters import v2
 
 
-def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> str | None:
-    """Starts the hooks, saves a checkpoint and evaluates one image. Returns the checkpoint."""
+def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> tuple[bool, str | None]:
+    """Starts the hooks, saves a checkpoint and evaluates one image. Returns whether it could, and the file."""
     cfg.data.setdefault("test", {})
     cfg = compat_cfg(cfg)
     one_process = dict(workers_per_gpu=0, persistent_workers=False, dist=False)
@@ -37,7 +37,7 @@ def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: st
     if results:
         hook.evaluate(runner, results)
     runner.save_checkpoint(folder, "saved.pth", create_symlink=False)
-    return os.path.join(folder, "saved.pth")
+    return bool(results), os.path.join(folder, "saved.pth")
 
 
 def _first_image_only(result: Any, count: int) -> list[Any]:

@@ -11,6 +11,7 @@ import torch
 from mmengine.runner import Runner, find_latest_checkpoint
 
 from mmmigrate.inspect.datasets import leaves
+from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.runtime.adapters import v3
 
 # With these, a Runner would load weights, start other processes or build what is not used.
@@ -25,7 +26,7 @@ _LEFT_OUT = (
     "experiment_name",
     "log_level",
 )
-_LARGEST_BATCH = 2
+_LARGEST_BATCH, _MOST_IMAGES = 2, 32
 
 
 class _FirstBatch:
@@ -44,21 +45,10 @@ class _FirstBatch:
         return itertools.islice(self.loader, 1)
 
 
-def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> str | None:
-    """Runs the config's loop and hooks for one batch, with no update of the weights. Returns the checkpoint."""
+def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> tuple[bool, str | None]:
+    """Runs the loop and its hooks for one batch, with no update. Returns if it evaluated, and the file."""
     _shorten(cfg, folder)
-    names = [name for name in inspect.signature(Runner).parameters if name not in _LEFT_OUT]
-    settings = {name: cfg[name] for name in names if name in cfg and not name.startswith("test_")}
-    settings["train_dataloader"] = dict(cfg.train_dataloader, dataset=datasets["train"])
-    is_several = isinstance(cfg.val_evaluator, dict) and "dataset_prefixes" in cfg.val_evaluator
-    if is_several:  # Each metric needs a result.
-        for leaf in leaves(cfg.val_dataloader.dataset):
-            leaf["indices"] = 1
-    name = os.path.basename(folder)
-    runner = Runner(model, folder, cfg=cfg, log_level="ERROR", experiment_name=name, **settings)
-    runner.train_loop.dataloader = _FirstBatch(runner.train_dataloader)
-    if not is_several:
-        runner.val_loop.dataloader = _FirstBatch(runner.val_dataloader)
+    runner = _runner(model, cfg, datasets, folder)
 
     @torch.no_grad()
     def last_step(batch: Any, optim_wrapper: Any) -> Any:
@@ -70,8 +60,26 @@ def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: st
         runner.train()
     finally:
         del model.train_step, model.init_weights
-    saved: str | None = find_latest_checkpoint(folder)
-    return saved
+    return runner.val_loop is not None, find_latest_checkpoint(folder)
+
+
+def _runner(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> Any:
+    # A carried dataset evaluates only all its images at once.
+    is_whole = is_carried(cfg.val_dataloader.dataset)
+    unused = ("test_", "val_") if is_whole and len(datasets["val"]) > _MOST_IMAGES else ("test_",)
+    is_several = isinstance(cfg.val_evaluator, dict) and "dataset_prefixes" in cfg.val_evaluator
+    for leaf in leaves(cfg.val_dataloader.dataset) if is_several else ():
+        leaf["indices"] = 1  # Each metric needs a result.
+    names = [name for name in inspect.signature(Runner).parameters if name not in _LEFT_OUT]
+    settings = {name: cfg[name] for name in names if name in cfg and not name.startswith(unused)}
+    settings["train_dataloader"] = dict(cfg.train_dataloader, dataset=datasets["train"])
+    runner = Runner(
+        model, folder, cfg=cfg, log_level="ERROR", experiment_name=os.path.basename(folder), **settings
+    )
+    runner.train_loop.dataloader = _FirstBatch(runner.train_dataloader)
+    if not (is_whole or is_several):
+        runner.val_loop.dataloader = _FirstBatch(runner.val_dataloader)
+    return runner
 
 
 def _shorten(cfg: Any, folder: str) -> None:

@@ -88,7 +88,9 @@ def main() -> None:
     }
     can_train = install.has("train") and not version.startswith(("0.", "1."))
     parts = [part for part in RECORDERS if can_train and part not in arguments.skip]
-    recording = dict(_record_training(install, parts), format=2, mmdet=version, detections=found)
+    recording: Dict[str, Any] = dict(
+        _record_training(install, parts), format=2, mmdet=version, detections=found
+    )
     draft = f"{arguments.output}.{os.getpid()}.draft"
     with open(draft, "w") as file:
         json.dump(recording, file)

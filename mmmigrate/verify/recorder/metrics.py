@@ -18,7 +18,7 @@ def record_metrics(mmdet: Any, earlier: Any) -> Dict[str, Any]:
         kinds=mmdet.result_kinds(),
         detections=[_near_misses(boxes, labels, chance) for boxes, labels in mmdet.objects(_DETECTED_IMAGES)],
     )
-    each = itertools.chain(given["detections"], itertools.repeat([]))
+    each: Any = itertools.chain(given["detections"], itertools.repeat([]))
     scores = mmdet.evaluate((np.array(rows, np.float32).reshape(-1, 6) for rows in each), given["kinds"])
     figures = {
         name: finite_or_none(value) for name, value in scores.items() if isinstance(value, numbers.Real)

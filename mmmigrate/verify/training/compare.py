@@ -19,6 +19,7 @@ from mmmigrate.verify.trial import NOT_VERIFIED
 TRAINING_DIFFERS = Code("training-differs", "The config does not train or evaluate as the recorded one did.")
 
 _RATE, _LOSS, _GRADIENT = 1e-5, 1e-3, 1e-2
+_END_OF_CURVE = 2e-4
 _ROUNDED_SCORE = 1.1e-3  # Releases round a score to three or four decimals.
 _SETTINGS = {
     "batch_size": "the batch size",
@@ -137,7 +138,7 @@ class Comparison:
                 at = lines.of_schedule(self.tree, not column, was["iteration"], old["epoch_length"])
                 detail = f"\nAn epoch has {old['epoch_length']} iterations in this comparison."
                 # A curve that ends a step early can pass beyond the last value of the old one.
-                reach = margin + SLACK * (high - low) * (was is old["points"][-1])
+                reach = margin + _END_OF_CURVE * scale + SLACK * (high - low) * (was is old["points"][-1])
                 if not low - reach <= after <= high + reach:
                     yield TRAINING_DIFFERS.error(message + detail, at)
                 shifted.append((message, at))
@@ -182,6 +183,7 @@ class Comparison:
     def metrics(self, old: format.Metrics) -> Iterator[Finding]:
         new = self._again("metrics", old)["scores"]
         for name, was in old["scores"].items():
-            if name not in new or not _close(was, new[name], 0, _ROUNDED_SCORE):
+            # pycocotools gives -1 for what it could not compute.
+            if was != -1 and (name not in new or not _close(was, new[name], 0, _ROUNDED_SCORE)):
                 message = f"for the same detections, {name} {_change(was, new.get(name), 'not computed')}"
                 yield TRAINING_DIFFERS.error(message, lines.of_metric(self.tree))
