@@ -12,6 +12,7 @@ from mmmigrate.inspect.exact import EXACT_TYPE
 from mmmigrate.source.tree import ConfigDict, plain, walk
 
 FAILS_IN_MMDET = Code("fails-in-mmdet", "The installed mmdet raises an error with this config.")
+NOT_VERIFIED = Code("not-verified", "`verify` had to leave out a part of a config.")
 
 _FIXES = (
     (

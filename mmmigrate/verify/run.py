@@ -13,10 +13,11 @@ from mmmigrate.knowledge.releases import V2
 from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.source.read.config import Config
 from mmmigrate.verify import causes, loading, next_steps, session
+from mmmigrate.verify.blame import NOT_VERIFIED
 from mmmigrate.verify.compare import Difference, Tolerance, compare, total
 from mmmigrate.verify.detections import Detections
 from mmmigrate.verify.recording import Recording
-from mmmigrate.verify.trial import NOT_VERIFIED, Failed, Trial
+from mmmigrate.verify.trial import Failed, Trial
 
 OTHER_RELEASE = Code(
     "not-migrated", "`verify` was given a config for another release than the installed one."

@@ -18,12 +18,11 @@ from mmmigrate.runtime import models
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.tree import as_list, walk
-from mmmigrate.verify.blame import FAILS_IN_MMDET, failure
+from mmmigrate.verify.blame import FAILS_IN_MMDET, NOT_VERIFIED, failure
 from mmmigrate.verify.detections import Detections
 from mmmigrate.verify.results import from_installed
 from mmmigrate.verify.training import lines
 
-NOT_VERIFIED = Code("not-verified", "`verify` had to leave out a part of a config.")
 LOSS_NOT_FINITE = Code("loss-not-finite", "A training step gave a loss that is infinite or not a number.")
 
 _LARGEST_BATCH = 2

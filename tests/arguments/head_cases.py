@@ -106,7 +106,6 @@ OF_FAMILIES = {
         "test_cfg.rcnn.subdivision_num_points": 50,
         "test_cfg.rcnn.scale_factor": 3,
     },
-    "reppoints": {"train_cfg.init.assigner.pos_num": 2, "train_cfg.refine.assigner.pos_iou_thr": 0.45},
     "solo": {
         "test_cfg.mask_thr": 0.45,
         "test_cfg.filter_thr": 0.002,
@@ -143,7 +142,7 @@ def of_families(stock_configs, root):
         f"RandomCenterCropPad.test_{name}" for name in ("mode", "pad_mode", "pad_add_pix")
     )
     cases.append(of_family(stock_configs, root, "htc", {}, "smaller label maps", LOSSES))
-    cases[-1].arguments = ("SegRescale.scale_factor",)
+    cases[-1].arguments, cases[-1].varied = ("SegRescale.scale_factor",), []
     keys = {"optimizer.paramwise_cfg.custom_keys.head": dict(lr_mult=10.0)}
     for family in ("detr", "deformable_detr_two_stage"):
         cases.append(

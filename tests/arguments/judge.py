@@ -69,8 +69,12 @@ def judge(case, recorded, skip=()):
         except Exception as error:
             difference = f"{type(error).__name__}: {error}"
     said = [finding for finding in migration.findings if finding.line in case.lines]
-    severities = {finding.severity for finding in said}
-    verdict = (
-        "same" if not difference else "warned" if severities - {"note"} else "noted" if said else "silent"
-    )
-    return Outcome(verdict, str(difference or ""), said)
+    return Outcome(verdict_for(bool(difference), said), str(difference or ""), said)
+
+
+def verdict_for(differs, said):
+    """A warning that something differs stands, even if this small project does not show it."""
+    warnings = [finding for finding in said if finding.severity != "note"]
+    if any(differs or finding.code != "had-no-effect" for finding in warnings):
+        return "warned"
+    return "same" if not differs else "noted" if said else "silent"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting, quote
-from mmmigrate.source.tree import ConfigDict, as_list, is_number, is_pair, offset, replacing
+from mmmigrate.source.tree import ConfigDict, as_list, explained, is_number, is_pair, offset, replacing
 
+_LATER = "One more, because 3.x would change the interval one step early."
 _TRAINING = ("train_dataloader", "train_cfg", "optim_wrapper")
 
 
@@ -89,7 +90,9 @@ def _take_intervals(evaluation: ConfigDict, loop: ConfigDict, migration: Migrati
     changes = evaluation.get("dynamic_intervals")
     if isinstance(changes, list) and all(map(is_pair, changes)):
         # 3.x looks up the interval after it has counted the epoch or iteration, and 2.x did so before.
-        changes[:] = [replacing(change, (offset(change[0], 1), change[1])) for change in changes]
+        changes[:] = [
+            replacing(change, (explained(offset(change[0], 1), _LATER), change[1])) for change in changes
+        ]
     for old, new in (("start", "val_begin"), ("dynamic_intervals", "dynamic_intervals")):
         if evaluation.get(old) is not None:
             evaluation.move(old, loop, new)

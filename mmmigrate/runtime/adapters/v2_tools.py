@@ -15,7 +15,7 @@ from mmmigrate.runtime.adapters import v2
 
 
 def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> tuple[bool, str | None]:
-    """Starts the hooks, saves a checkpoint and evaluates one image. Returns whether it could, and the file."""
+    """Starts the hooks, saves a checkpoint and evaluates one image. Returns if it could, and the file."""
     cfg.data.setdefault("test", {})
     cfg = compat_cfg(cfg)
     one_process = dict(workers_per_gpu=0, persistent_workers=False, dist=False)

@@ -9,12 +9,12 @@ from typing import Any, Iterator, Mapping, Sequence
 
 from mmmigrate.findings import Code, Finding, Place
 from mmmigrate.source.tree import ConfigDict, walk
+from mmmigrate.verify.blame import NOT_VERIFIED
 from mmmigrate.verify.recorder.losses import record_losses
 from mmmigrate.verify.recorder.rates import SLACK
 from mmmigrate.verify.recorder.training import RECORDERS
 from mmmigrate.verify.training import format, lines
 from mmmigrate.verify.training.samples import compare_samples, first_unequal
-from mmmigrate.verify.trial import NOT_VERIFIED
 
 TRAINING_DIFFERS = Code("training-differs", "The config does not train or evaluate as the recorded one did.")
 
