@@ -146,6 +146,7 @@ def test_a_list_of_unknown_paths_is_a_list(migrate):
         ("model = dict(type='RetinaNet', pretrained=os.getenv('A'), backbone=dict(type='ResNet'))", "error"),
         (dataset("ann_file=os.getenv('A', '').split(',')"), "error"),
         (dataset("ann_file=json.loads(os.getenv('A'))"), "warning"),
+        ("lr_config = dict(policy='step', step=[8, int(os.getenv('A'))])", "warning"),
         ("optimizer = dict(type='SGD'); fp16 = dict(loss_scale=int(os.getenv('A')))", "error"),
         (
             "lr_config = dict(policy='fixed', warmup='linear', warmup_iters=0 if os.getenv('A') else 9)",

@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from mmmigrate.rules.rule import NOT_STATIC
 from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, numeric, one_more
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, place, replacing
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, opaque_values, place, replacing
 
 _MAX_CYCLES = 100
 # 3.x cuts `begin * iterations per epoch` to an integer, so this much less is one iteration earlier.
@@ -26,7 +26,8 @@ def _step(schedule: Schedule) -> list[ConfigDict]:
             f"3.x's steps have no floor, so they can go below `{name}={old[name]}`", name, "warning"
         )
     old.discard(name)
-    if isinstance(steps, Opaque) and steps.may_be_container:
+    has_unknown_step = isinstance(steps, (list, tuple)) and len(steps) > 1 and any(opaque_values(steps))
+    if has_unknown_step or (isinstance(steps, Opaque) and steps.may_be_container):
         message = "`step` is known only when the config runs, and is taken to be a list in rising order"
         schedule.migration.report(NOT_STATIC.warning(message, place(steps), "check that it is"))
         return [schedule.scheduler("MultiStep", milestones=steps, gamma=gamma)]
