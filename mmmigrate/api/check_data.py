@@ -59,7 +59,7 @@ def check_data(
     model = heads.read_model(read.tree, versions.model_is_v1)
     finder = Finder(os.fspath(config))
     reader = DatasetReader(
-        model, finder, progress or (lambda *_: None), read_images, wants_areas=report is not None
+        model, finder, progress or (lambda *_: None), read_images, keeps_boxes=report is not None
     )
     try:
         with _without_collection():
@@ -77,7 +77,7 @@ def check_data(
     release = last_version(FORK) if versions.source.is_fork else release
     result = DataCheck(tuple(one.finding for one in merged), summaries, release)
     if report is not None:
-        from mmmigrate.data.report import write_report
+        from mmmigrate.data.report.page import write_report
 
         write_report(report, os.fspath(config), result, merged, readings)
     return result

@@ -15,15 +15,16 @@ from tests.data.projects import Project
 
 HOSTILE = "</th><script>document.title='run'</script><img src=x onerror=\"document.title='run'\">&amp;"
 # A page around the report, which reads what the browser has made of it.
-PROBE = """<iframe src="report.html" width="1000" height="900"></iframe><pre></pre><script>
+PROBE = """<iframe src="report.html" width="WIDTH" height="900"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document, all = selector => [...page.querySelectorAll(selector)];
   document.querySelector('pre').textContent = JSON.stringify({
     title: page.title,
     scripts: page.scripts.length,
     requests: frames[0].performance.getEntriesByType('resource').length,
-    images: all('img').map(image => [image.naturalWidth, image.alt]),
+    images: all('article img').map(image => [image.naturalWidth, image.alt]),
     rows: all('tr').map(row => [row.cells[0].textContent, row.querySelector('.bar').offsetWidth]),
+    names: all('.box b').map(name => name.textContent),
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth});
 };</script>"""
 
@@ -40,12 +41,13 @@ def project():
     return project
 
 
-def test_a_browser_shows_charts_and_thumbnails_and_names_as_text(project, check, tmp_path):
+@pytest.mark.parametrize("width", ["1000", "360"])
+def test_a_browser_shows_charts_and_thumbnails_and_names_as_text(width, project, check, tmp_path):
     browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if browser is None:
         pytest.skip("needs chromium on the PATH")
     check(project, report="report.html")
-    (tmp_path / "probe.html").write_text(PROBE)
+    (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", width))
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
     flags += [
         "--disable-background-networking",
@@ -62,8 +64,9 @@ def test_a_browser_shows_charts_and_thumbnails_and_names_as_text(project, check,
         0,
         False,
     )
-    ((width, caption),) = page["images"]
-    assert width == 240
+    assert set(page["names"]) == {HOSTILE, "dog"}
+    ((side, caption),) = page["images"]
+    assert side == 240
     assert '"><script>.jpg' in caption
     (first, long), (second, short) = page["rows"][:2]
     assert (first, second) == (HOSTILE, "dog")
@@ -80,6 +83,24 @@ def test_the_offending_box_is_drawn_in_its_place(project, check, tmp_path):
     scale, margin = 200 / 64, 20
     expected = [margin + scale * value for value in (16, 12, 48, 12.5)]
     assert [min(xs), min(ys), max(xs), max(ys)] == pytest.approx(expected, abs=2)
+
+
+def test_the_page_opens_with_what_must_be_done_and_shows_the_wrong_order(check, tmp_path):
+    project = Project(2)
+    project.set_classes(("dog", "cat", "emu"))
+    annotations = project.coco("annotations")
+    annotations.append(dict(annotations[0], id=99))
+    errors = [one for one in check(project, report="report.html").findings if one.severity == "error"]
+    page = (tmp_path / "report.html").read_text("utf-8").partition("<body>")[2]
+    summary = page.partition("</section>")[0]
+    assert f"Mend {len(errors)} thing" in summary
+    assert "train: 1 box duplicated" in summary
+    assert "<li>emu</li>" in page
+    assert "<code>classes</code>" in page
+    assert "`" not in page
+    # The file's first category is the cat, and the config calls that label a dog.
+    assert project.coco("categories")[0] == dict(id=annotations[0]["category_id"], name="cat")
+    assert re.search('class="box"[^>]*><b>(.*?)</b>', page)[1] == "dog"
 
 
 @pytest.mark.parametrize("path", ["cfg.py", "val.json", "train/1.jpg"])

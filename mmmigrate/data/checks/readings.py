@@ -48,7 +48,7 @@ class DatasetReader:
     finder: Finder
     progress: Progress
     reads_images: bool
-    wants_areas: bool
+    keeps_boxes: bool
     _done: dict[Any, tuple[Contents | None, Digests, Log]] = field(default_factory=dict)
 
     def read(self, dataset: Dataset) -> Reading:
@@ -90,7 +90,7 @@ class DatasetReader:
         known = dataset if dataset.kind else _nearest_stock(dataset)
         if known is None or known.kind is None:
             return None, {}, log
-        request = Request(known, names, log, self.progress, self.wants_areas)
+        request = Request(known, names, log, self.progress, self.keeps_boxes)
         try:
             if known.kind.format == "voc":
                 contents = read_voc(request, self.finder)

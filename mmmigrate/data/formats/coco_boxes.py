@@ -73,8 +73,11 @@ class Boxes:
                     image.box = box
                     used.append(one)
         contents.boxes.update({labels[id]: n for id, n in Counter([one.category_id for one in used]).items()})
-        if self.request.wants_areas:
-            contents.areas.extend([float(one.bbox[2]) * one.bbox[3] for one in used])
+        for one in used if self.request.keeps_boxes else ():
+            if found := corners(one.bbox):
+                contents.by_image.setdefault(self.images[one.image_id], []).append(
+                    (labels[one.category_id], found)
+                )
         self._check_form()
 
     def _passes(self, one: Annotation, image: Image) -> bool:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from array import array
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
-from mmmigrate.data.faults import BUILD, Fault, Image, Log, brief, stops
+from mmmigrate.data.faults import BUILD, Corners, Fault, Image, Log, brief, stops
 from mmmigrate.data.specs import Dataset
 from mmmigrate.findings import Code, Progress
 
@@ -29,7 +28,7 @@ class Request:
     """The classes that mmdet looks for. None takes every name, and a string each name that is part of it."""
     log: Log
     progress: Progress
-    wants_areas: bool = False
+    keeps_boxes: bool = False
 
     @property
     def path(self) -> str:
@@ -47,7 +46,8 @@ class Contents:
     """How many boxes mmdet uses, by label."""
     names: dict[Any, int] = field(default_factory=dict)
     """Every class name in the file, in its order, with the number of its annotations."""
-    areas: array[float] = field(default_factory=lambda: array("d"))
+    by_image: dict[Image, list[tuple[int, Corners]]] = field(default_factory=dict)
+    """The label and corners of each box that is used, if the request asks to keep them."""
 
 
 def missing_key(unit: str, key: str, when: str, fix: str = "") -> Fault:
@@ -116,14 +116,14 @@ def subset(request: Request, images: list[Image]) -> list[Image]:
 
 
 def gather(
-    request: Request, contents: Contents, images: list[Image], used: dict[Image, list[tuple[int, float]]]
+    request: Request, contents: Contents, images: list[Image], used: dict[Image, list[tuple[int, Corners]]]
 ) -> Contents:
-    """Complete `contents` from all the images, and the label and area of each box that they use."""
+    """Complete `contents` from all the images, and the label and corners of each box that they use."""
     contents.images = subset(request, images)
     for image in contents.images:
-        for label, area in used.get(image, ()):
-            contents.boxes[label] += 1
-            contents.areas.append(area)
+        contents.boxes.update(label for label, _ in used.get(image, ()))
+        if request.keeps_boxes and image in used:
+            contents.by_image[image] = used[image]
     report_only_ignored(request, contents.images)
     return contents
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Iterator
 
-from mmmigrate.data.faults import BUILD, EVALUATE, LOAD, Fault, Image, error_if, stops
+from mmmigrate.data.faults import BUILD, EVALUATE, LOAD, Corners, Fault, Image, error_if, stops
 from mmmigrate.data.formats import boxes, documents
 from mmmigrate.data.formats import contents as common
 from mmmigrate.data.formats.contents import NOT_CHECKED, Contents, Request, bad_value, is_size, missing_key
@@ -77,7 +77,7 @@ class _EntryReader:
     contents: Contents
     allowance: int
     """A pickle can name one list many times, and so hold far more boxes than bytes."""
-    used: dict[Image, list[tuple[int, float]]] = field(default_factory=dict)
+    used: dict[Image, list[tuple[int, Corners]]] = field(default_factory=dict)
 
     def image(self, entry: dict[Any, Any], index: int) -> Image:
         dataset, log = self.request.dataset, self.request.log
@@ -198,5 +198,5 @@ class _EntryReader:
                 boxes.unfiltered(flaw, self.request.dataset), image, value=list(box), box=(x1, y1, x2, y2)
             )
         image.box = x1, y1, x2 - x1, y2 - y1
-        self.used.setdefault(image, []).append((int(label), float(x2 - x1) * (y2 - y1)))
+        self.used.setdefault(image, []).append((int(label), (x1, y1, x2, y2)))
         return True

@@ -66,7 +66,7 @@ class _EntryReader:
     finder: Finder
     contents: Contents
     labels: dict[Any, int] = field(default_factory=dict)
-    used: dict[Image, list[tuple[int, float]]] = field(default_factory=dict)
+    used: dict[Image, list[tuple[int, Corners]]] = field(default_factory=dict)
     advice: str = ""
 
     def image(self, id: str, line: int) -> Image | None:
@@ -194,7 +194,7 @@ class _EntryReader:
         if flaw:
             log.add(boxes.unfiltered(flaw, dataset), image, value=list(box), box=box)
         image.box = box[0], box[1], width, height
-        self.used.setdefault(image, []).append((label, float(width) * height))
+        self.used.setdefault(image, []).append((label, box))
 
     @property
     def _when(self) -> str:
