@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Iterable
 
+from mmmigrate.config.embedded import find_config
 from mmmigrate.config.folder import migrate_family, refuse_unsafe_changes
 from mmmigrate.config.gather import common_folder, mirror, read_all
 from mmmigrate.config.options import Options, in_reading_order
@@ -35,14 +36,18 @@ def migrate_config(
 ) -> MigratedConfig:
     """Migrate a config and its bases into one text, and write that to `output` if one is given.
 
+    `path` may also be a checkpoint or a training log, whose config is taken.
     Raises `MigrateError`, with nothing written, if the config cannot be migrated.
     """
     options = Options.of(to, source, geometry, skip)
     reader = OldBasesReader(base_dir, options)
-    config = reader.read(os.fspath(path))
+    found = find_config(os.fspath(path), reader)
+    if options.source is None and found.release and found.release <= options.target:
+        options = replace(options, source=found.release)
     if output:
-        refuse_overwriting(output, config.files)
-    result = migrate_alone(config, os.fspath(output or path), options)
+        refuse_overwriting(output, found.config.files)
+    result = migrate_alone(found.config, os.fspath(output or path), options)
+    result = replace(result, findings=found.in_file(result.findings))
     if output:
         write_files({os.fspath(output): result.text.encode()})
     findings = (*reader.notes(), *result.findings)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from mmmigrate.config.embedded import read_chain, saved_text
 from mmmigrate.config.options import Options
 from mmmigrate.config.single import migrate_alone
 from mmmigrate.findings import Code, Finding, MigrateError, PathLike
@@ -14,10 +15,9 @@ from mmmigrate.knowledge.releases import Target, parse_release
 from mmmigrate.rules import checkpoints
 from mmmigrate.rules.v3_to_fork.arguments import mend_iou_thresholds
 from mmmigrate.rules.v3_to_fork.behaviour import report_dino
-from mmmigrate.source.read.config import Config, read_config, read_text
+from mmmigrate.source.read.config import Config, ConfigReader, read_config, read_text
 from mmmigrate.source.tree import plain
 from mmmigrate.weights.match import LoadPlan
-from mmmigrate.weights.releases import saved_config
 from mmmigrate.weights.unpickle import as_dict
 
 SAVED_CONFIG = Code("saved-config", "A converted checkpoint holds no config that the target runs as it is.")
@@ -47,12 +47,12 @@ def describe_for_v3(
 def _migrated_config(
     meta: dict[str, Any], file: str, path: PathLike | None, target: Target
 ) -> tuple[str | None, list[Finding]]:
-    saved = meta["cfg"] if isinstance(meta.get("cfg"), str) else saved_config(meta)
+    saved = saved_text(meta)
     if path is None and not saved:
         return None, []
     fix = "give mmdet the migrated config beside the checkpoint"
     try:
-        config = read_text(saved, f"{file}#config") if path is None else read_config(path)
+        config = read_chain(saved, f"{file}#config", ConfigReader()) if path is None else read_config(path)
         source = (
             parse_release(meta.get("mmdet_version")) if path is None and infer(config).ambiguous else None
         )

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import gc
 import os
-import re
 from typing import Any, Sequence
 
 from mmmigrate.api.config import migrate_config, migrate_configs
 from mmmigrate.cli.outcome import Outcome, progress_bar
+from mmmigrate.cli.rewritten import diff, json_entry
 from mmmigrate.config.single import MigratedConfig
 from mmmigrate.config.stock_bases import installed_mmdet
 from mmmigrate.findings import BAD_OPTION, Code, Finding, has_errors
@@ -21,7 +21,9 @@ _DEFAULT_TARGET = "2.28"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="OLD", help="config files, or folders of them")
+    parser.add_argument(
+        "paths", nargs="+", metavar="OLD", help="configs, folders of them, or one checkpoint or log"
+    )
     way = parser.add_mutually_exclusive_group()
     way.add_argument(
         "-o",
@@ -77,7 +79,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             )
         result = migrate_config(paths[0], **options)
         text = _summary([result], options["to"], output) if output else result.text
-        data = {"files": [_entry(result, None if output else result.text)]}
+        data = {"files": [json_entry(result, None if output else result.text)]}
         return Outcome([*result.findings, *notes], text, data, is_file_content=not output)
     return _run_on_folders(arguments, options, notes)
 
@@ -88,20 +90,14 @@ def _run_on_folders(arguments: argparse.Namespace, options: dict[str, Any], note
             arguments.paths, in_place=arguments.in_place, check=arguments.check, progress=progress, **options
         )
     results, findings = project.configs, [*project.findings, *notes]
-    data = {"files": [_entry(result, result.text if arguments.diff else None) for result in results]}
+    data = {"files": [json_entry(result, result.text if arguments.diff else None) for result in results]}
     if arguments.diff:
-        return Outcome(
-            findings, "".join(_diff(r) for r in _on_disk(results) if r.changed), data, is_file_content=True
-        )
+        text = "".join(diff(result) for result in _on_disk(results) if result.changed)
+        return Outcome(findings, text, data, is_file_content=True)
     if arguments.check:
         work = [f"{result.path} needs migrating to {options['to']}" for result in results if result.changed]
         return Outcome(findings, "\n".join(work or ["Nothing to migrate."]), data, needs_person=bool(work))
     return Outcome(findings, _summary(results, options["to"], arguments.output), data)
-
-
-def _entry(result: MigratedConfig, text: str | None) -> dict[str, Any]:
-    entry = {"path": result.path, "output": result.output, "changed": result.changed}
-    return entry if text is None else {**entry, "text": text}
 
 
 def _on_disk(results: Sequence[MigratedConfig]) -> list[MigratedConfig]:
@@ -122,17 +118,6 @@ def _summary(results: Sequence[MigratedConfig], target: str, output: str | None)
     if has_work:
         lines.append("Errors remain, which need mending by hand.")
     return "\n".join(lines)
-
-
-def _diff(result: MigratedConfig) -> str:
-    import difflib
-
-    with open(result.path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-        old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (file.read(), result.text))
-    lines = difflib.unified_diff(old, new, result.path, result.path)
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
-    )
 
 
 def _other_mmdet() -> list[Finding]:

@@ -1,23 +1,24 @@
-"""`mmmigrate rules [RULE]`."""
+"""`mmmigrate rules [KEY]`."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import textwrap
 from dataclasses import asdict
-from pathlib import Path
 
-from mmmigrate.api.rules import list_rules
+from mmmigrate.api.rules import explain_key, list_rules
 from mmmigrate.cli.outcome import Outcome
-from mmmigrate.rules.run import require_rules
 
-# Generated from configs_fixtures/rules, which an installed package does not have.
-_EXAMPLES = Path(__file__).parent.parent / "rules" / "examples.json"
+_RULES_SHOWN = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rule", nargs="?", metavar="RULE", help="show this rule with an example")
+    parser.add_argument(
+        "rule",
+        nargs="?",
+        metavar="KEY",
+        help="a rule, or a key or name such as lr_config, img_scale or mmdet.core",
+    )
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -29,9 +30,22 @@ def run(arguments: argparse.Namespace) -> Outcome:
             for rule in rules
         ]
         return Outcome(text="\n".join(lines), data={"rules": [asdict(rule) for rule in rules]})
-    require_rules([arguments.rule])
-    rule = next(rule for rule in rules if rule.id == arguments.rule)
-    example = json.loads(_EXAMPLES.read_text(encoding="utf-8")).get(rule.id, {})
-    parts = [f"{rule.id} (for targets from {rule.since} on)", textwrap.fill(rule.reason, 100)]
-    parts += [f"{side.title()}:\n{textwrap.indent(text.rstrip(), '    ')}" for side, text in example.items()]
-    return Outcome(text="\n\n".join(parts), data={"rules": [{**asdict(rule), **example}]})
+    found = explain_key(arguments.rule)
+    parts = ["\n".join(_became(old, new) for old, new in found.became.items())]
+    for rule in found.rules[:_RULES_SHOWN]:
+        parts += [f"{rule.id} (for targets from {rule.since} on)", textwrap.fill(rule.reason, 100)]
+        parts += _example(found.example) if rule is found.rules[0] else []
+    parts += [] if found.rules else _example(found.example)
+    listed = [{**asdict(rule), **(found.example if rule is found.rules[0] else {})} for rule in found.rules]
+    data = {"rules": listed, "became": found.became, "example": found.example}
+    return Outcome(text="\n\n".join(filter(None, parts)), data=data)
+
+
+def _became(old: str, new: list[str]) -> str:
+    if new == [old]:
+        return f"{old} keeps its name"
+    return f"{old} -> {', '.join(new)}" if new else f"{old} has no key in 3.x"
+
+
+def _example(example: dict[str, str]) -> list[str]:
+    return [f"{side.title()}:\n{textwrap.indent(text.rstrip(), '    ')}" for side, text in example.items()]

@@ -6,6 +6,7 @@ import os
 import re
 from typing import Iterator, Sequence
 
+from mmmigrate.config.embedded import refuse_script
 from mmmigrate.config.options import require_config
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Progress
@@ -35,6 +36,7 @@ def read_all(paths: Sequence[str], reader: ConfigReader, progress: Progress | No
                 raise NOT_A_CONFIG.refusal("there is no MMDetection config in this folder", path)
             files += found
         else:
+            refuse_script(path)
             require_config(reader.read(path))
             files.append(path)
     configs = []

@@ -11,14 +11,14 @@ CARRIED_SCOPE = "carried"
 """The package of carried code, and the scope of its types. A number follows if the name is taken."""
 
 
-def _by_name(modules: Mapping[str, str]) -> dict[str, str]:
+def by_name(modules: Mapping[str, str]) -> dict[str, str]:
     """From 'module': 'Name Old=New' to {'Name': 'module.Name', 'Old': 'module.New'}."""
     pairs = ((module, entry.partition("=")) for module, names in modules.items() for entry in names.split())
     return {old: f"{module}.{new or old}" for module, (old, _, new) in pairs}
 
 
 # mmcv 1.x gave most names from several modules, so these tables go by the last part of a name.
-MMCV_MOVED = _by_name(
+MMCV_MOVED = by_name(
     {
         "mmengine": "Config ConfigDict DictAction",
         "mmengine.fileio": "load dump FileClient BaseStorageBackend list_from_file dict_from_file",
@@ -126,7 +126,7 @@ LEAF_REGISTRIES = frozenset({"BACKBONES", "NECKS", "LOSSES", "MODELS", "CONV_LAY
 }
 LEAF_NAMES = {
     **dict.fromkeys(LEAF_REGISTRIES, "mmdet.registry.MODELS"),
-    **_by_name(
+    **by_name(
         {
             "mmengine.model": """
                 BaseModule Sequential ModuleList ModuleDict is_module_wrapper=is_model_wrapper

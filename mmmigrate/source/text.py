@@ -118,14 +118,14 @@ def read_source(path: str, content: bytes | None = None) -> Source:
     if path.endswith((".json", ".yaml", ".yml")):
         raise NOT_A_CONFIG.refusal("only configs written in Python are read", path, _DUMP_IT)
     content = read_bytes(path, MAX_FILE_BYTES) if content is None else content
-    text = _decode(content, path)
+    text = decode(content, path)
     return Source(text, path, is_tidied=text.encode() != content)
 
 
 _DUMP_IT = "if this is a config, save it as Python with Config.fromfile(path).dump('config.py')"
 
 
-def _decode(content: bytes, path: str) -> str:
+def decode(content: bytes, path: str) -> str:
     declared = _CODING.match(content[:1000].decode("latin-1"))
     try:
         text = content.decode(declared[2] if declared else json.detect_encoding(content))

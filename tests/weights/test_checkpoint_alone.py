@@ -45,9 +45,7 @@ def test_the_inferencer_needs_only_the_converted_checkpoint(trained, tmp_path, w
 
     old, new, target = trained / "epoch_12.pth", str(tmp_path / "new.pth"), dict(to=TARGET)
     if with_config:
-        target = dict(
-            config=mmmigrate.migrate_config(trained / "old.py", output=tmp_path / "new.py", to=TARGET).output
-        )
+        target = dict(config=mmmigrate.migrate_config(old, output=tmp_path / "new.py", to=TARGET).output)
     assert {one.code for one in mmmigrate.convert_weights(old, new, **target).findings} <= {"made-plain"}
     assert "mmmigrate." not in torch.load(new, weights_only=TARGET == "3.5")["meta"]["cfg"].partition("\n")[2]
     inferencer = DetInferencer(weights=new, device="cpu", show_progress=False)
