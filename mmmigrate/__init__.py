@@ -1,6 +1,6 @@
 """Move an MMDetection config, checkpoint and dataset to a newer release, and prove the move.
 
-The names in `__all__` and the modules `hook`, `exact` and `ssd` are public. Every other module is internal.
+The names in `__all__` are public, as are the modules `hook`, `exact`, `ssd` and `scripting`.
 """
 
 from __future__ import annotations
@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mmmigrate.api.calibration import read_calibration as read_calibration
     from mmmigrate.api.check_data import check_data as check_data
+    from mmmigrate.api.code import migrate_code as migrate_code
     from mmmigrate.api.config import migrate_config as migrate_config
     from mmmigrate.api.config import migrate_configs as migrate_configs
     from mmmigrate.api.convert_weights import convert_weights as convert_weights
     from mmmigrate.api.doctor import diagnose_environment as diagnose_environment
     from mmmigrate.api.explain_weights import explain_weights as explain_weights
     from mmmigrate.api.project import migrate_project as migrate_project
+    from mmmigrate.api.rules import explain_key as explain_key
     from mmmigrate.api.rules import list_rules as list_rules
     from mmmigrate.api.verify import verify_config as verify_config
     from mmmigrate.findings import Finding as Finding
@@ -33,6 +35,8 @@ _HOMES = {
     "diagnose_environment": "api.doctor",
     "explain_weights": "api.explain_weights",
     "list_rules": "api.rules",
+    "explain_key": "api.rules",
+    "migrate_code": "api.code",
     "migrate_config": "api.config",
     "migrate_configs": "api.config",
     "migrate_project": "api.project",

@@ -19,11 +19,12 @@ INTERNAL_ERROR = Code("internal-error", "A fault in mmmigrate itself.")
 COMMANDS = {
     "project": "move a whole project to a newer MMDetection, its own code included",
     "config": "rewrite a config for a newer MMDetection",
+    "code": "rewrite scripts and notebooks that use MMDetection 2.x",
     "check-data": "say what mmdet will do with a config's data, before training does",
     "weights": "explain or convert a checkpoint that does not fit, or read a calibration cache",
     "verify": "run a config and checkpoint in the installed mmdet, and compare detections",
     "doctor": "check that the installed mmdet, mmcv and torch fit each other and a config",
-    "rules": "list the migration rules, or explain one",
+    "rules": "list the migration rules, or say what became of a key or name",
 }
 
 

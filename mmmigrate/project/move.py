@@ -22,6 +22,7 @@ from mmmigrate.project.output import Contents, write_folder
 from mmmigrate.project.plan import Plan
 from mmmigrate.project.ports import Modules, Ports
 from mmmigrate.project.result import Fate, MovedConfig, MovedProject, as_one, by_cause
+from mmmigrate.project.scripts import find_scripts, move_scripts
 from mmmigrate.project.selection import Selection, select
 from mmmigrate.project.stock import Stock, ask_for_stock, release_of
 from mmmigrate.source.text import NOT_A_CONFIG
@@ -60,7 +61,7 @@ class Move:
 
     def run(self, wanted: Sequence[str], output: str | None) -> MovedProject:
         inventory = self._inventory
-        if not inventory.configs and not wanted:
+        if not inventory.configs and not wanted and not find_scripts(inventory):
             raise NOT_A_CONFIG.refusal("there is no MMDetection config in this folder", inventory.folder)
         selection = select(inventory, wanted, self._stock, self._on_missing_base, self._progress)
         files = set(inventory.copied)
@@ -98,7 +99,12 @@ class Move:
             ports.add(code, install, its_plans)
         used = list(dict.fromkeys(installs[config] for config in configs.planners))
         findings += [*code.findings, *(one for install in used for one in self._of_install(install))]
+        taken = {*contents.files, *code.files, *code.carried}
+        scripts = move_scripts(inventory, taken, self._options, any(one.data == "carried" for one in moved))
+        findings += scripts.findings
+        changed |= bool(scripts.files)
         self._mirror(contents, selection, code, changed)
+        contents.files.update(scripts.files)
         causes = by_cause(map(self._at_lasting_place, findings))
         first = (used or [self._install_for("")])[0]
         project = MovedProject(
@@ -113,7 +119,7 @@ class Move:
             carried=code.carried,
             carried_stock=code.stock_count,
             skipped=dict(sorted(selection.skipped.items())),
-            scripts=tuple(name for name in inventory.scripts if name in contents.copies),
+            scripts=tuple(name for name in find_scripts(inventory) if name in scripts.files),
             checkpoints={name: _config_of(name, moved) for name in inventory.checkpoints},
             packages=tuple(sorted(code.packages)),
             findings=tuple(map(as_one, causes)),

@@ -48,10 +48,11 @@ def write_folder(output: str, contents: Contents) -> None:
         for name, old in contents.copies.items():
             if name not in contents.files:
                 shutil.copyfile(old, place(name))
-                os.chmod(place(name), os.stat(old).st_mode & 0o777 | 0o600)
         for name, content in contents.files.items():
             with open(place(name), "wb") as file:
                 file.write(content)
+        for name, old in contents.copies.items():
+            os.chmod(place(name), os.stat(old).st_mode & 0o777 | 0o600)
         for name, old in contents.links.items():  # Last, so that no file is written through one.
             os.symlink(old, place(name), target_is_directory=os.path.isdir(old))
         os.replace(draft, target)

@@ -100,7 +100,7 @@ def page(project: MovedProject, causes: Sequence[list[Finding]]) -> str:
             "text",
         ),
         ("Configs", "", [f"model {c.model:<9}data {c.data:<9}{c.path}" for c in project.configs], "text"),
-        ("Scripts", "These programs and notebooks use mmdet or mmcv.", list(project.scripts), "text"),
+        ("Scripts", "These scripts and notebooks are rewritten for 3.x.", list(project.scripts), "text"),
         (
             "Skipped",
             "",

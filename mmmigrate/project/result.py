@@ -44,7 +44,7 @@ class MovedProject:
     skipped: Mapping[str, str]
     """What is not in the output, each with the reason."""
     scripts: tuple[str, ...]
-    """The programs and notebooks that use mmdet or mmcv."""
+    """The scripts and notebooks that were rewritten."""
     checkpoints: Mapping[str, str | None]
     """Each with the config that it seems to belong to."""
     packages: tuple[str, ...]

@@ -438,3 +438,19 @@ def test_bad_input_is_named(cli, tmp_path, words, code):
     write(tmp_path / "old", TOY_FORK)
     run = cli("project", *words, "--check", "--format", "json")
     assert (run.code, run.json["findings"][0]["code"]) == (2, code)
+
+
+def test_scripts_are_rewritten_and_stay_executable(example, tmp_path):
+    (example / "run.sh").write_text("python tools/train.py configs/boats.py --cfg-options optimizer.lr=1\n")
+    (example / "run.sh").chmod(0o755)
+    moved = migrate_project(example, output=tmp_path / "new")
+    assert (moved.scripts, said(moved)) == (("detect.py", "run.sh"), [])
+    assert "optim_wrapper.optimizer.lr=1" in (tmp_path / "new/run.sh").read_text()
+    assert os.access(tmp_path / "new/run.sh", os.X_OK)
+
+
+def test_a_script_that_edits_a_carried_dataset_is_reported(example, wheel, tmp_path):
+    dataset = example / "harbour/dataset.py"
+    dataset.write_text(dataset.read_text() + "\n    def __len__(self):\n        return 1\n")
+    moved = migrate_project(example, output=tmp_path / "new", mmdet=wheel)
+    assert ("check-rewrite", "detect.py", None) in said(moved)

@@ -37,26 +37,31 @@ def fill(sample: Any, result: Any, device: Any) -> None:
     sample.pred_instances = found[found.scores.sort(descending=True, stable=True)[1]].to(device)
 
 
-def for_evaluation(sample: Mapping[str, Any], class_count: int) -> Any:
-    """The result of one image as 2.x's test loop collected it, with masks run-length encoded."""
+def in_old_form(sample: Mapping[str, Any], class_count: int) -> Any:
+    """The result of one image as a detector of 2.x returned it."""
     if "old_result" in sample:
         return sample["old_result"]
     found = {key: _array(value) for key, value in sample["pred_instances"].items()}
     chosen = [found["labels"] == label for label in range(class_count)]
     table = np.concatenate([found["bboxes"], found["scores"][:, None]], axis=1)
     rows = [table[one] for one in chosen]
-    return encoded((rows, [list(found["masks"][one]) for one in chosen])) if "masks" in found else rows
+    return (rows, [list(found["masks"][one]) for one in chosen]) if "masks" in found else rows
+
+
+def for_evaluation(sample: Mapping[str, Any], class_count: int) -> Any:
+    return encoded(in_old_form(sample, class_count))
 
 
 def encoded(result: Any) -> Any:
+    """With masks run-length encoded, as 2.x's test loop collected them."""
     if isinstance(result, Mapping) and "ins_results" in result:
         return dict(result, ins_results=encoded(result["ins_results"]))
     if not isinstance(result, tuple):
         return result
     rows, masks, *rest = result
     masks, scores = masks if isinstance(masks, tuple) else (masks, None)
-    masks = [[_run_lengths(mask) for mask in of_class] for of_class in masks]
-    return (rows, masks if scores is None else (masks, scores), *rest)
+    runs = [[_run_lengths(mask) for mask in of_class] for of_class in masks]
+    return (rows, runs if scores is None else (runs, scores), *rest)
 
 
 def _run_lengths(mask: Any) -> Any:
