@@ -13,7 +13,10 @@ PROPOSALS = dict(nms_pre=10, max_per_img=5, nms=dict(type="nms", iou_threshold=0
 
 
 def two_stages(owner, path, parts, **values):
-    return vary(owner, at(f"model.{path}", TWO_STAGES, masks=True), parts, label=f" {path}", values=values)
+    cases = vary(owner, at(f"model.{path}", TWO_STAGES, masks=True), parts, label=f" {path}", values=values)
+    for case in cases:
+        case.arguments += (f"heads.{path.split('.')[1]}",)
+    return cases
 
 
 ASSIGNING = dict(

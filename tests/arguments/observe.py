@@ -37,7 +37,7 @@ def give_weights(model):
             tensor.shape
         )
         if tensor.dim() > 1:
-            values = noise * (0.2 if "reg" in name.split(".")[-2] else 0.9) / tensor[0].numel() ** 0.5
+            values = noise * (0.2 if "reg" in name.split(".")[-2:][0] else 0.9) / tensor[0].numel() ** 0.5
         else:
             values = 0.05 * noise + (not name.endswith("bias"))
         tensor.data.copy_(torch.as_tensor(values))
@@ -163,6 +163,7 @@ OWN_PARTS = dict(detections=detections, run=run, steps=steps, zeros=zeros)
 def record(settings, parts):
     install = install_for(settings)
     is_by_chance = any(name in repr(settings) for name in ("PhotoMetric", "MixUp"))
+    is_by_chance = is_by_chance or repr(settings["data"]["train"]).count("RandomFlip") > 1
     with mock.patch.object(samples, "DRAWS", samples.DRAWS if is_by_chance else FEW_DRAWS):
         return {
             part: OWN_PARTS[part](install) if part in OWN_PARTS else RECORDERS[part](install, None)

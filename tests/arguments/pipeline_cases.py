@@ -391,7 +391,7 @@ MIXES = [
         mask_occluded_thr=20,
         selected=False,
     ),
-    *mixer("CopyPaste", {}, label=" of boxes", selected=False),
+    *mixer("CopyPaste", {}, label=" of boxes", selected=False, max_num_pasted=Also(max_num_pasted=3)),
     *vary(
         "MultiImageMixDataset",
         at("data.train", mixing(dict(type="Mosaic", img_scale=(32, 32)), FLIP)),

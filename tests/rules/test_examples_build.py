@@ -99,6 +99,7 @@ def builders_of_v3(torch, layer):
         **dict.fromkeys(("val_evaluator", "test_evaluator"), runner.build_evaluator),
         **dict.fromkeys(("custom_hooks", "default_hooks"), runner.register_hook),
         model=registry.MODELS.build,
+        cls_predictor_cfg=lambda cfg: registry.MODELS.build(dict(cfg, in_features=2, out_features=2)),
         tta_model=lambda cfg: registry.MODELS.build(dict(cfg, module=layer)),
         dataset=lambda cfg: registry.DATASETS.build(dict(cfg, lazy_init="ann_file" not in repr(cfg))),
         assigner=registry.TASK_UTILS.build,

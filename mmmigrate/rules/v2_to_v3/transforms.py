@@ -103,6 +103,9 @@ def adapt_copy_paste(config: ConfigDict, migration: Migration) -> None:
             if step.type == "CopyPaste":
                 if not has_masks:
                     step.transform["paste_by_box"] = True
+                if not has_masks and step.transform.get("selected") is False:
+                    message = "with no masks, 3.3's CopyPaste stops with a KeyError if `selected` is False"
+                    migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("selected")))
                 message = "if the data has crowd regions, 3.x's CopyPaste pastes them too; 2.x left them out"
                 migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("type")))
 

@@ -29,12 +29,12 @@ class Mmdet2:
     def read_config(path: str) -> Any:
         """As tools/train.py does, with what the installed release has of its steps."""
         import mmcv
-        import mmdet.utils
+        import mmdet.apis
 
         cfg = mmcv.Config.fromfile(path)
         if cfg.get("custom_imports"):
             mmcv.utils.import_modules_from_strings(**cfg.custom_imports)
-        return getattr(mmdet.utils, "replace_cfg_vals", lambda same: same)(cfg)
+        return getattr(getattr(mmdet, "utils", None), "replace_cfg_vals", lambda same: same)(cfg)
 
     @staticmethod
     def load_model(cfg: Any, checkpoint: str) -> Any:

@@ -32,7 +32,8 @@ def record_samples(mmdet: Any, earlier: Any) -> List[Dict[str, Any]]:
         for index in indices:
             draws = [_draw(mmdet, index % len(dataset), 0, steps)]
             if draws[0]["next"] != untouched:
-                count = max(len(earlier[0]["draws"]), TRACED_DRAWS) if earlier else DRAWS
+                before = len(earlier[0]["draws"]) if earlier else 1
+                count = before if before > 1 else DRAWS
                 draws += [_draw(mmdet, index % len(dataset), seed, steps) for seed in range(1, count)]
             samples.append(dict(index=index, draws=draws))
     return samples
