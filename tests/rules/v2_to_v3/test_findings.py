@@ -65,7 +65,7 @@ SAID = [
     ("data = dict(\ntest=[dict(), dict()])", "note", "several datasets"),
     (views("dict()"), "warning", "unless it is asked"),
     (
-        SGD + "optimizer_config = dict(type='DistOptimizerHook', update_interval=2)",
+        SGD + "optimizer_config = dict(type='MyOptimizerHook', update_interval=2)",
         "error",
         "no optimizer hooks",
     ),
