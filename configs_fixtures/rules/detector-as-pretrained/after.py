@@ -6,4 +6,5 @@ model = dict(
         type='ResNet',
         depth=50,
         init_cfg=dict(type='Pretrained', checkpoint='checkpoints/retinanet_r50_fpn_1x_coco.pth')),
+    neck=None,
     bbox_head=dict(type='RetinaHead', num_classes=80, in_channels=2048))
