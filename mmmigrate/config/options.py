@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Collection, Iterable, Mapping, Sequence, cast, get_args
 
 from mmmigrate.config.own_code import migrate_beside_own_code
@@ -11,7 +11,7 @@ from mmmigrate.inspect.datasets import datasets
 from mmmigrate.knowledge.releases import V0, V3, Release, Target, target_for
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
 from mmmigrate.options import source_release, target_release
-from mmmigrate.rules.rule import Geometry, Migration
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Geometry, Migration
 from mmmigrate.rules.run import migrate_tree, require_rules, settings_of
 from mmmigrate.rules.v2_to_v3.owners import OWNERS
 from mmmigrate.source.read.config import Config
@@ -94,6 +94,8 @@ def is_unchanged(migration: Migration) -> bool:
 
 
 def in_reading_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(
-        sorted(dict.fromkeys(findings), key=lambda one: (one.file is None, one.file or "", one.line or 0))
-    )
+    """A difference in behaviour stands once for a file, though it may come up for each split."""
+    kept: dict[Finding, Finding] = {}
+    for one in sorted(findings, key=lambda one: (one.file is None, one.file or "", one.line or 0)):
+        kept.setdefault(replace(one, line=None) if one.code == BEHAVIOUR_DIFFERS.name else one, one)
+    return tuple(kept.values())

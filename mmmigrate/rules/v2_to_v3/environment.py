@@ -26,9 +26,12 @@ def make_env_cfg(config: ConfigDict, migration: Migration) -> None:
     if "seed" in config:
         config.put("randomness", {}, at="seed")
         config.move("seed", config["randomness"])
-    for key in ("gpus", "gpu_ids", "device_ids", "device"):
+    config.discard("device_ids")  # Stock mmdet never read it.
+    for key in ("gpus", "gpu_ids", "device"):
         consequence = "in 3.x the launcher and CUDA_VISIBLE_DEVICES choose the devices"
-        drop_setting(migration, config, key, consequence, severity="note")
+        drop_setting(
+            migration, config, key, consequence, harmless=(None, 1, [0], range(1), "cuda"), severity="note"
+        )
 
 
 @rule("resume", since="3.0")

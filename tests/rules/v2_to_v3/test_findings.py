@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from mmmigrate import migrate_config
 from mmmigrate.knowledge.releases import Release, Target
 from mmmigrate.rules.rule import Migration, apply_rules
 from mmmigrate.rules.run import migrate_tree, settings_of
@@ -225,3 +226,14 @@ def test_tood_loses_the_hook_that_stops_it_on_3x(detector, hooks, kept, warned):
     migration = migrate_tree(read_text(text, "old.py"), target=Target(3, 3), source=Release(2, 28))
     assert [hook["type"] for hook in migration.config["custom_hooks"]] == kept
     assert [one.line for one in migration.findings if "initial_assigner" in one.message] == warned
+
+
+def test_what_changes_nothing_is_not_said_and_nothing_is_said_twice(tmp_path):
+    text = "device_ids = range(8)\ngpu_ids = range(0, 1)\ndevice = 'cuda'\n"
+    text += (
+        "data = dict(val=dict(type='Mine', ann_file='a.json'),\ntest=dict(type='Mine', ann_file='b.json'))"
+    )
+    (tmp_path / "old.py").write_text(text)
+    said = [one.message for one in migrate_config(tmp_path / "old.py", to="3.3").findings]
+    assert len([message for message in said if "Mine.evaluate" in message]) == 1
+    assert not [message for message in said if "devices" in message]
