@@ -302,7 +302,8 @@ PLUGIN = {
                     losses = super().loss(scores, deltas, gt_bboxes, gt_labels, img_metas)
                     meta = img_metas[0]
                     size = meta['pad_shape'][0] + meta['img_shape'][2] + meta['scale_factor'][3]
-                    return dict(losses, loss_size=scores[0].sigmoid().mean() * reduce_mean(size))
+                    shares = scores[0].sigmoid().mean() * size ** 0.5
+                    return dict(losses, loss_size=reduce_mean(shares.detach()) * shares)
 
         class CheckedRoIHead(StandardRoIHead):
             def forward_train(self, x, metas, proposals, boxes, labels, ignored=None, gt_masks=None):
