@@ -232,7 +232,8 @@ def build_new(job):
             assert registry.get(dataset.type) or dataset.type == f"{scope}.ConcatDataset", dataset.type
             steps = dataset.get("pipeline", [])
             compose(steps[-1].transforms if steps and steps[-1].type == f"{scope}.Pipeline" else steps)
-            pending += [dataset.dataset] if "dataset" in dataset else dataset.get("datasets", [])
+            inner = dataset.get("dataset") or dataset.get("datasets", [])
+            pending += inner if isinstance(inner, (list, tuple)) else [inner]
     return {}
 
 

@@ -321,6 +321,11 @@ def test_a_star_import_from_mmcv_gets_the_names_that_have_moved(move, tmp_path):
     assert not any("mmcv.runner" in line for line in lines)
 
 
+def test_settings_both_in_and_beside_a_carried_model_are_an_error(move):
+    child = "_base_ = 'toy.py'\nmodel = dict(test_cfg=dict(other=1))\n"
+    assert said(move({**TOY_FORK, "configs/both.py": child})) == [("set-twice", "toy.py", 3)]
+
+
 def test_a_model_wrapper_is_what_is_carried(move, tmp_path):
     wrapper = "model_wrapper = dict(type='Toy', backbone=dict(type='OtherBody', inner='${model}'))\n"
     moved = move({**TOY_FORK, "configs/toy.py": TOY_CONFIG + wrapper})
