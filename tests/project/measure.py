@@ -7,6 +7,7 @@ on 3.x they are loaded strictly. The folders in `path` and the modules in `impor
 project's own training script did.
 """
 
+import collections.abc
 import contextlib
 import copy
 import importlib
@@ -105,6 +106,10 @@ def run_old(job):
     from mmcv.parallel import DataContainer, collate
     from mmcv.runner import checkpoint
 
+    collections.Mapping, collections.Sequence = (
+        collections.abc.Mapping,
+        collections.abc.Sequence,
+    )  # Python 3.9
     import_old_mmdet()
     import mmdet
 

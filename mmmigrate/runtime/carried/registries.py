@@ -14,6 +14,8 @@ def build_from_cfg(cfg: Any, registry: Registry, default_args: Any = None) -> An
     arguments = cfg.copy()
     for name, value in (default_args or {}).items():
         arguments.setdefault(name, value)
+    if "type" not in arguments:
+        raise KeyError(f"a `type` of the {registry.name} registry is missing in {cfg}")
     kind = arguments.pop("type")
     if isinstance(kind, str):
         if kind.startswith(f"{package.NAME}."):
