@@ -77,6 +77,7 @@ def plugin():
 
 
 def cycle(config, also):
+    torch.Tensor.cuda = lambda self, *_, **__: self  # Research code names the device outright.
     seen, weights = train_and_resume(config), str(FOLDER / "second/epoch_2.pth")
     found = inference_detector(init_detector(config, weights, device="cpu"), "data/0.png").pred_instances
     augmented = "tta" in also and scores(config, weights, "--tta")
