@@ -21,7 +21,7 @@ from mmmigrate.project.ports import Ports
 from mmmigrate.project.seams import migrate_with_plan
 from mmmigrate.project.selection import Selection
 from mmmigrate.project.stock import ask_for_stock
-from mmmigrate.rules.audit_types import UNKNOWN_TYPE
+from mmmigrate.rules.audit_types import UNKNOWN_ARGUMENT, UNKNOWN_TYPE
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.tree import replacing
@@ -182,6 +182,8 @@ class Configs:
             if not losses:
                 break
         assert best is not None
+        if best[2].carried != first:
+            best[1].findings += _refused_by_v2(planner, options)
         self._carried[config] = best[2].carried
         return best[1]
 
@@ -220,6 +222,14 @@ def _is_loss(finding: Finding, is_own: bool) -> bool:
     """A config of stock parts stays stock unless it would not run. One with own parts must run as it did."""
     differs = finding.code in (BEHAVIOUR_DIFFERS.name, NO_EQUIVALENT.name) and finding.severity == "warning"
     return finding.severity == "error" or (is_own and differs)
+
+
+def _refused_by_v2(planner: Planner, options: Options) -> list[Finding]:
+    """Carrying a stock type does not make it take an argument that it never took."""
+    stock = tuple(f"{name} " for (_, name), one in planner.providers.items() if not planner.is_own(one))
+    findings = replace(options, target=V2).apply_rules(planner.config).findings
+    refusals = (one for one in findings if one.code == UNKNOWN_ARGUMENT.name and one.severity == "error")
+    return [one for one in refusals if one.message.startswith(stock)]
 
 
 def _spare_checkpoints(planner: Planner, migration: Migration) -> None:

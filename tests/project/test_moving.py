@@ -326,6 +326,12 @@ def test_settings_both_in_and_beside_a_carried_model_are_an_error(move):
     assert said(move({**TOY_FORK, "configs/both.py": child})) == [("set-twice", "toy.py", 3)]
 
 
+def test_carrying_hides_no_argument_that_a_stock_type_never_took(move, wheel):
+    moved = move({"a.py": TOY_CONFIG.replace("'ResNet'", "'ResNet', 'dept': 18")}, mmdet=wheel)
+    assert [one.model for one in moved.configs] == ["carried"]
+    assert said(moved) == [("unknown-argument", "a.py", 1)]
+
+
 def test_a_model_wrapper_is_what_is_carried(move, tmp_path):
     wrapper = "model_wrapper = dict(type='Toy', backbone=dict(type='OtherBody', inner='${model}'))\n"
     moved = move({**TOY_FORK, "configs/toy.py": TOY_CONFIG + wrapper})

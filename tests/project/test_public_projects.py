@@ -117,7 +117,8 @@ def test_most_configs_from_the_wild_build(tmp_path):
         migrate_project(
             FOLDER / folder, output=new, configs=configs, mmdet=FOLDER / stock, to=installed_target()
         )
-        jobs = [dict(config=config, path=["."], builds=True) for config in configs]
+        # A config that loads an old checkpoint imports `mmmigrate.hook`.
+        jobs = [dict(config=config, path=[".", Path(__file__).parents[2]], builds=True) for config in configs]
         for config, result in zip(configs, measure(sys.executable, new, jobs, tmp_path)):
             if result:
                 failures[config] = result["failure"]
