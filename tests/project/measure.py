@@ -44,6 +44,9 @@ def without_first_weights(value):
 
 def prepare(checkpoints):
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *_, **__: self
+    # From one seed, releases of torch draw the same `rand` but not the same `bernoulli_`.
+    torch.Tensor.bernoulli_ = lambda self, p: self.copy_(torch.rand(self.shape) < p)
+    torch.nn.functional.dropout = lambda value, *_, **__: value
     schemes = ["http://", "https://", "torchvision://", "open-mmlab://"]
     checkpoints.CheckpointLoader.register_scheme(schemes, lambda *_, **__: dict(state_dict={}), force=True)
 
