@@ -67,12 +67,12 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
                 if any(isinstance(item, Opaque) for item in as_list(cfg[name])):
                     message = f"`{name}` is known only when the config runs, so its types may not be carried"
                     yield NOT_STATIC.error(message, cfg.place(name), "write the value out, and move again")
-    for key in ("train_cfg", "test_cfg") if plan.carried.model else ():
-        if tree.get(key) is not None and tree.find(f"model.{key}") is not None:
+    for name in ("train_cfg", "test_cfg") if plan.carried.model else ():
+        if tree.get(name) is not None and tree.find(f"model.{name}") is not None:
             message = (
-                f"`{key}` is set both in the model and beside it, which 2.x refused; this one is dropped"
+                f"`{name}` is set both in the model and beside it, which 2.x refused; this one is dropped"
             )
-            yield SET_TWICE.error(message, tree.place(key), "keep one of the two, and move again")
+            yield SET_TWICE.error(message, tree.place(name), "keep one of the two, and move again")
     if plan.carried.data and (hook := tree.dict_at("evaluation")) and hook.type:
         message = f"3.x validates in its own loop, so {hook.type} is dropped"
         yield NOT_PORTED.error(message, hook.place("type"), "port what it added to a loop of mmengine")

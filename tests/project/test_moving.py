@@ -195,6 +195,7 @@ def test_a_module_keeps_its_encoding_and_line_ends(example, tmp_path, encoding, 
         ("import FastPool", "compiled-operator"),
         ("from .lost import thing; thing()", "missing-module"),
         ("from mmseg.ops import resize; resize()", "not-ported"),
+        ("class Mine(DeformConv): size = lambda self: self.deformable_groups", "not-ported"),
         ("def broken(:", "bad-module"),
     ],
 )

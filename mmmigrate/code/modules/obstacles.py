@@ -15,7 +15,7 @@ from mmmigrate.code.modules.names import is_gone
 from mmmigrate.code.modules.types import Provider
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.python_file import Import, PythonFile
-from mmmigrate.knowledge.porting import OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
+from mmmigrate.knowledge.porting import MMCV_MOVED, OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
 
 COMPILED_OPERATOR = Code("compiled-operator", "A module needs an operator that its project compiles.")
 MISSING_MODULE = Code("missing-module", "A module imports something that the project does not have.")
@@ -23,6 +23,7 @@ NOT_PORTED = Code("not-ported", "A project's own code relies on something that t
 
 _LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
 _OF_A_PROGRAM = ("build_detector", "build_dataset", "train_detector", "init_detector", "parse_args")
+_RENAMED_OPERATORS = [old for old, new in MMCV_MOVED.items() if new.startswith("mmcv.ops.")]
 _COME_WITH_MMDET = frozenset(
     """
     mmdet mmcv mmengine torch torchvision numpy cv2 PIL matplotlib pycocotools scipy six terminaltables yaml
@@ -59,6 +60,12 @@ def in_module(package: Package, module: str, extensions: Collection[str]) -> Ite
     if start := next(filter(starts_a_run, file.tree.body), None):
         message = "a config needs this module's types, and importing it would run this line"
         yield NOT_PORTED.error(message, file.place(start), "put it under `if __name__ == '__main__':`")
+    bases = (base for node in file.definitions.values() for base in getattr(node, "bases", ()))
+    if any(getattr(base, "id", None) in _RENAMED_OPERATORS for base in bases):
+        reads = (node for node in ast.walk(file.tree) if isinstance(node, ast.Attribute))
+        if read := next((one for one in reads if one.attr == "deformable_groups"), None):
+            message = "mmcv's deformable convolutions call this attribute `deform_groups`"
+            yield NOT_PORTED.error(message, file.place(read), "rename it throughout the carried module")
     if "import_module" in file.text or "__import__" in file.names:
         for node in ast.walk(file.tree):
             is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
