@@ -18,7 +18,7 @@ from mmmigrate.rules.rule import Migration
 from mmmigrate.rules.run import settings_of
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG
 from mmmigrate.source.marker import marked_release, with_marker
-from mmmigrate.source.read.config import Config
+from mmmigrate.source.read.config import Config, ConfigReader
 from mmmigrate.source.text import names_read
 from mmmigrate.source.tree import ConfigDict
 from mmmigrate.source.write.rewrite import Rewrite, rewrite
@@ -99,6 +99,10 @@ class Family:
         findings = self.findings(config, migration)
         bases = [self.member(base).config for base in config.bases]
         base_names = self._base_names(config)
+        if bases != config.bases and base_names is None and marked_release(text) == self._options.target:
+            # Its old bases were put back. It was written for the new ones, which it now gets again.
+            config = ConfigReader().resolve(config.source, bases)
+            return Member(config, text, [])
         means_the_same = is_unchanged(migration)
         stays = means_the_same and bases == config.bases and not self._withheld[config]
         if config.is_lazy or (stays and base_names is None and "{{" not in text):

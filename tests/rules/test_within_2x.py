@@ -31,7 +31,7 @@ def test_an_argument_of_the_bases_optimizer_is_reported_and_the_fix_works(tmp_pa
     child = tmp_path / "child.py"
     child.write_text("_base_ = 'base.py'\noptimizer = dict(type='AdamW', lr=0.001)\n")
     (finding,) = migrate_config(child, source="2.28").findings
-    assert "AdamW does not take `momentum`" in finding.message and "_delete_=True" in finding.fix
+    assert "gets `momentum`" in finding.message and "_delete_=True" in finding.fix
     child.write_text(child.read_text().replace("dict(", "dict(_delete_=True, "))
     assert not migrate_config(child, source="2.28").findings
 
