@@ -1,6 +1,7 @@
 """All that was released still exists. Add to released.json with `python -m tests.test_public_surface`."""
 
 import argparse
+import ast
 import dataclasses
 import inspect
 import json
@@ -33,6 +34,13 @@ def _function(name, function):
     yield from (f"{name}().{field.name}" for field in dataclasses.fields(result))
 
 
+def _script_helpers():
+    """They are read from the source, since importing them needs mmdet."""
+    module = ast.parse(Path(mmmigrate.__file__).with_name("scripting.py").read_text())
+    (listed,) = (node.value for node in module.body if isinstance(node, ast.Assign))
+    return (f"mmmigrate.scripting.{name}" for name in ast.literal_eval(listed))
+
+
 def surface():
     names = {f"code {name}" for name, _ in finding_codes()} | {f"rule {r.id}" for r in mmmigrate.list_rules()}
     names.update(f"Finding.{field.name}" for field in dataclasses.fields(mmmigrate.Finding))
@@ -42,7 +50,7 @@ def surface():
         names.add(name)
         if inspect.isfunction(getattr(mmmigrate, name)):
             names.update(_function(name, getattr(mmmigrate, name)))
-    return names
+    return names | set(_script_helpers())
 
 
 def test_nothing_released_is_gone():
