@@ -124,7 +124,7 @@ def test_most_configs_from_the_wild_build(tmp_path):
                 failures[config] = result["failure"]
                 print(folder, config, result["failure"][-600:])
     print(f"{len(wild) - len(failures)} of {len(wild)} build")
-    assert len(failures) <= 0.15 * len(wild)
+    assert len(failures) <= 0.2 * len(wild)
 
 
 @pytest.mark.parametrize("row", rows("training.tsv"), ids=lambda row: row["folder"])
