@@ -91,7 +91,8 @@ def with_real_output(page):
     """The page after running its `console` blocks. Output that is cut with "..." stays if it still fits."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(FIXTURES, Path(folder, FIXTURES.name))
-        Path(folder, "tests").symlink_to(ROOT / "tests")
+        for name in ("tests", "examples"):
+            Path(folder, name).symlink_to(ROOT / name)
 
         def run(match):
             script = f'mmmigrate() {{ {shlex.quote(sys.executable)} -m mmmigrate "$@"; }}\n{match[1]}'

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from mmmigrate.inspect.parts import head_settings, proposal_settings
 from mmmigrate.knowledge.heads import RPN_HEADS, TOP_K_HEADS, TOTAL_CUT_HEADS
+from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3
 from mmmigrate.knowledge.releases import Release
 from mmmigrate.rules.edits import discard_defaults, supersede
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.source.tree import ConfigDict, explained, is_int, replacing, walk
 
 _NO_LIMIT = 1_000_000
-_FIRST_TO_DROP_EMPTY, _KEPT_EMPTY_AGAIN, _FIRST_TO_COUNT_PAIRS = (
-    Release(2, 13),
-    Release(2, 14),
-    Release(2, 18),
-)
+_FIRST_TO_DROP_EMPTY, _KEPT_EMPTY_AGAIN = Release(2, 13), Release(2, 14)
 
 
 @rule("iou-threshold", since="2.3")
@@ -57,7 +54,7 @@ def keep_empty_proposals(config: ConfigDict, migration: Migration) -> None:
 def count_candidates_by_class(config: ConfigDict, migration: Migration) -> None:
     """A dense head's `nms_pre` counted anchors, each with all its classes. It now counts pairs of the two."""
     classes = config.find("model.bbox_head.num_classes")
-    counted_anchors = migration.source < _FIRST_TO_COUNT_PAIRS and not migration.model_is_v1
+    counted_anchors = migration.source < FIRST_DETECTING_AS_V3 and not migration.model_is_v1
     if not (counted_anchors and config.find("model.bbox_head.type") in TOP_K_HEADS and is_int(classes)):
         return
     for settings in head_settings(config, "test_cfg"):
@@ -77,7 +74,7 @@ def count_candidates_by_class(config: ConfigDict, migration: Migration) -> None:
 def keep_all_candidates(config: ConfigDict, migration: Migration) -> None:
     """With no `nms_pre`, a dense head now loses the last candidate of each level, even if it is the only
     one. A limit that is never reached keeps them all, as before."""
-    if migration.source < _FIRST_TO_COUNT_PAIRS and config.find("model.bbox_head.type") in TOP_K_HEADS:
+    if migration.source < FIRST_DETECTING_AS_V3 and config.find("model.bbox_head.type") in TOP_K_HEADS:
         for settings in head_settings(config, "test_cfg"):
             limit = settings.get("nms_pre", -1)
             if is_int(limit) and limit <= 0:
