@@ -28,6 +28,7 @@ PAIRS = {
 # Both attentions of a decoder layer can have the same shapes, so 2.28 also says which is which.
 DESCRIBE = """
 import json, sys
+from mmmigrate.runtime.adapters import adapter
 from mmmigrate.runtime.models import build_model
 from tests.weights.detectors import stock_configs
 
