@@ -16,9 +16,9 @@ _stock = CocoMetric.__init__
 
 
 @functools.wraps(_stock)
-def _with_array(metric: Any, *arguments: Any, **keywords: Any) -> None:
-    _stock(metric, *arguments, **keywords)
-    metric.iou_thrs = numpy.array(metric.iou_thrs, ndmin=1)
+def _with_array(self: Any, *arguments: Any, **keywords: Any) -> None:
+    _stock(self, *arguments, **keywords)
+    self.iou_thrs = numpy.array(self.iou_thrs, ndmin=1)
 
 
 CocoMetric.__init__ = _with_array
