@@ -21,7 +21,7 @@ from mmmigrate.project.inventory import is_below, take_stock
 from mmmigrate.project.output import Contents, write_folder
 from mmmigrate.project.plan import Plan
 from mmmigrate.project.ports import Modules, Ports
-from mmmigrate.project.result import Fate, MovedConfig, MovedProject, as_one, by_cause
+from mmmigrate.project.result import REPORT, Fate, MovedConfig, MovedProject, as_one, by_cause
 from mmmigrate.project.scripts import find_scripts, move_scripts
 from mmmigrate.project.selection import Selection, select
 from mmmigrate.project.stock import Stock, ask_for_stock, release_of
@@ -29,8 +29,6 @@ from mmmigrate.source.text import NOT_A_CONFIG
 
 OTHER_RELEASE = Code("other-release", "`--mmdet` is not the release that a fork was made from.")
 FORK_NOT_COMPARED = Code("fork-not-compared", "Without `--mmdet`, a fork's edits cannot be told apart.")
-
-REPORT = "MIGRATION.md"
 
 
 class Move:

@@ -9,6 +9,7 @@ from mmmigrate.findings import Finding
 
 Fate = Literal["stock", "ported", "carried"]
 _ORDER = {"error": 0, "warning": 1, "note": 2}
+REPORT = "MIGRATION.md"
 _PLACES_SHOWN = 3
 
 

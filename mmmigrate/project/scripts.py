@@ -11,9 +11,12 @@ from mmmigrate.code.scripts.edits import CHECK_REWRITE, NOT_REWRITTEN
 from mmmigrate.code.scripts.rewrite import migrate_script
 from mmmigrate.config.embedded import is_script
 from mmmigrate.config.options import Options
+from mmmigrate.files import read_bytes
 from mmmigrate.findings import Finding, MigrateError, Place
 from mmmigrate.knowledge.scripts import SHELL_SUFFIXES, STOCK_SCRIPT_FOLDERS
 from mmmigrate.project.inventory import Inventory, is_below, root_of
+from mmmigrate.project.result import REPORT
+from mmmigrate.source.text import MAX_FILE_BYTES
 
 _EDITS_DATA = re.compile(rb"_dataloader\.dataset\S*(data_prefix|metainfo|filter_cfg|pipeline)|_evaluator\b")
 
@@ -44,14 +47,14 @@ def move_scripts(
     inventory: Inventory, taken: Collection[str], options: Options, carries_data: bool
 ) -> Scripts:
     """`taken` is the files that have a new text already."""
-    scripts, stock = Scripts(), []
+    scripts, stock, is_moved = Scripts(), [], _is_moved(inventory)
     for name in find_scripts(inventory) if options.target.has_mmengine else ():
         root = root_of(name, inventory.mmdet_roots)
         if root is not None and any(
             is_below(name, posixpath.join(root, one)) for one in STOCK_SCRIPT_FOLDERS
         ):
             stock.append(name)
-        elif name not in taken:
+        elif name not in taken and not (is_moved and set(name.split("/")) & set(STOCK_SCRIPT_FOLDERS)):
             _move(inventory, name, options, scripts, [inventory.folder, inventory.path(root or "")])
     for name, content in scripts.files.items() if carries_data else ():
         if _EDITS_DATA.search(content):
@@ -68,6 +71,12 @@ def move_scripts(
         fix = "use the tools of the new mmdet; for a script of your own there, run `mmmigrate code` on it"
         scripts.findings.append(NOT_REWRITTEN.note(message, inventory.path(stock[0]), fix))
     return scripts
+
+
+def _is_moved(inventory: Inventory) -> bool:
+    """A moved fork has lost the `mmdet/` by which its stock scripts were known."""
+    reports = (name for name in inventory.copied if name.startswith(posixpath.splitext(REPORT)[0]))
+    return any(b"mmmigrate" in read_bytes(inventory.path(name), MAX_FILE_BYTES) for name in reports)
 
 
 def _move(inventory: Inventory, name: str, options: Options, scripts: Scripts, folders: list[str]) -> None:

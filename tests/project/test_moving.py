@@ -466,3 +466,10 @@ def test_a_script_that_edits_a_carried_dataset_is_reported(example, wheel, tmp_p
     dataset.write_text(dataset.read_text() + "\n    def __len__(self):\n        return 1\n")
     moved = migrate_project(example, output=tmp_path / "new", mmdet=wheel)
     assert ("check-rewrite", "detect.py", None) in said(moved)
+
+
+def test_the_stock_scripts_of_a_fork_leave_a_second_run_nothing_to_do(move, tmp_path):
+    script = (EXAMPLE / "detect.py").read_text()
+    moved = move({**TOY_FORK, "tools/detect.py": script, "mine.py": script})
+    assert moved.scripts == ("mine.py",)
+    assert not migrate_project(tmp_path / "new").changed

@@ -113,9 +113,9 @@ def adapt_copy_paste(config: ConfigDict, migration: Migration) -> None:
 @rule("loading", since="3.0")
 def adapt_loading(config: ConfigDict, migration: Migration) -> None:
     """Images always load as BGR, datasets give boxes in pixels, and every detector reads labels."""
-    is_open_images = any(dataset.type in OPEN_IMAGES for dataset in leaf_datasets(config))
+    kinds = {dataset.type for dataset in leaf_datasets(config)}
     for step in steps(config, "LoadAnnotations"):
-        if not is_open_images and any(dataset.type for dataset in leaf_datasets(config)):
+        if any(kinds) and kinds.isdisjoint(OPEN_IMAGES):
             consequence, fix = "3.x takes boxes to be in pixels", "scale the boxes in the dataset or its file"
             drop_setting(migration, step.transform, "denorm_bbox", consequence, harmless=(False,), fix=fix)
         step.transform.discard("denorm_bbox", "normed_bbox")
