@@ -6,11 +6,12 @@ from typing import Iterator
 
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.misplaced import leftovers
+from mmmigrate.inspect.parts import stock_parts
 from mmmigrate.knowledge.components import signature
 from mmmigrate.knowledge.parameters import OPTIMIZER_ARGUMENTS
 from mmmigrate.knowledge.releases import V2, V3, Release
 from mmmigrate.rules.audit_types import UNKNOWN_ARGUMENT, inherited_arguments
-from mmmigrate.source.tree import ConfigDict, type_of, walk
+from mmmigrate.source.tree import ConfigDict, type_of
 
 NO_PREPROCESSOR = Code("no-data-preprocessor", "A 3.x model has nothing that stacks its images into a batch.")
 EMA_NOT_RESUMED = Code("ema-not-resumed", "Training resumes, and its moving average of the weights does not.")
@@ -49,7 +50,7 @@ def _inherited_optimizer(tree: ConfigDict) -> Iterator[Finding]:
 
 
 def _float_ratio(tree: ConfigDict) -> Iterator[Finding]:
-    for part in walk(tree.get("model")):
+    for part in stock_parts(tree.get("model")):
         if type_of(part) == "SwinTransformer" and isinstance(ratio := part.get("mlp_ratio"), float):
             message = "3.x's Swin does not take a float for `mlp_ratio`, and raises a TypeError"
             yield UNKNOWN_ARGUMENT.error(message, part.place("mlp_ratio"), f"write mlp_ratio={ratio:.0f}")

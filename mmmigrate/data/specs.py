@@ -9,6 +9,7 @@ from typing import Any, Iterator, Union
 from mmmigrate.data.pipelines import Loading, read_loading
 from mmmigrate.findings import Place
 from mmmigrate.inspect.datasets import is_wrapper, one_per_file
+from mmmigrate.inspect.parts import is_carried
 from mmmigrate.knowledge.datasets import KINDS, METRICS_2X, SPLITS, Format, StockDataset
 from mmmigrate.source.tree import ConfigDict, Opaque, as_list, opaque_values, type_of, walk
 
@@ -169,7 +170,7 @@ class _Walk:
         if not isinstance(value, ConfigDict):
             return Wrapper(key, ConfigDict(), None, ())
         inner = "datasets" if type_of(value) == "ConcatDataset" or "dataset" not in value else "dataset"
-        if inner in value and is_wrapper(value):
+        if inner in value and is_wrapper(value) and not is_carried(value):
             part = self.node(value[inner], f"{key}.{inner}", (*wrappers, value))
             return Wrapper(key, value, type_of(value), (part,))
         if self.major == 2 and isinstance(value.get("ann_file"), (list, tuple)):

@@ -1,8 +1,9 @@
-"""Where the parts of a 0.6, 1.x or 2.x config stand."""
+"""Where the parts of a 0.6, 1.x or 2.x config stand, also inside a config for 3.x."""
 
 from __future__ import annotations
 
-from mmmigrate.source.tree import ConfigDict
+from mmmigrate.knowledge.porting import CARRIED_SCOPE
+from mmmigrate.source.tree import ConfigDict, walk
 
 TWO_STAGE_ROI_PARTS = ("shared_head", "bbox_roi_extractor", "bbox_head", "mask_roi_extractor", "mask_head")
 
@@ -29,3 +30,15 @@ def is_iteration_based(config: ConfigDict) -> bool:
     if runner.type is None or runner.type not in ("EpochBasedRunner", "IterBasedRunner"):
         return runner.get("max_iters") is not None
     return runner.type == "IterBasedRunner"
+
+
+def is_carried(part: ConfigDict) -> bool:
+    """Whether code of 2.x reads this dict, and all that is inside it."""
+    return (part.type or "").startswith(f"{CARRIED_SCOPE}.")
+
+
+def stock_parts(value: object) -> list[ConfigDict]:
+    """The dicts that 3.x itself reads."""
+    parts = walk(value)
+    carried = {id(inner) for part in parts if is_carried(part) for inner in walk(part)}
+    return [part for part in parts if id(part) not in carried]

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from mmmigrate import MigrateError, migrate_project
+from mmmigrate import MigrateError, migrate_config, migrate_project
 from mmmigrate.source.read.config import read_config
 from tests.project.fixtures import EXAMPLE, PLUGIN, TOY_CONFIG, TOY_FORK, TOY_MMDET, write
 
@@ -473,3 +473,13 @@ def test_the_stock_scripts_of_a_fork_leave_a_second_run_nothing_to_do(move, tmp_
     moved = move({**TOY_FORK, "tools/detect.py": script, "mine.py": script})
     assert moved.scripts == ("mine.py",)
     assert not migrate_project(tmp_path / "new").changed
+
+
+def test_the_old_settings_inside_carried_types_are_no_faults(tmp_path):
+    (tmp_path / "moved.py").write_text(
+        "default_scope = 'mmdet'\n"
+        "model = dict(type='carried.RPN', backbone=dict(type='SwinTransformer', mlp_ratio=4.0))\n"
+        "inner = dict(type='CocoDataset', classes=('boat',), img_prefix='a/')\n"
+        "train_dataloader = dict(dataset=dict(type='carried.ConcatDataset', datasets=[inner]))\n"
+    )
+    assert migrate_config(tmp_path / "moved.py", to="3.3").findings == ()
