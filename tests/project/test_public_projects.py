@@ -34,6 +34,10 @@ def rows(name):
     return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t")) if path.exists() else []
 
 
+def for_each_row(name):
+    return pytest.mark.parametrize("row", [pytest.param(row, id=row["folder"]) for row in rows(name)])
+
+
 def write_tiny_config(config, data):
     """A child of the project's config that reads tiny images, with few proposals and a low threshold."""
     tree = read_config(config).tree
@@ -81,7 +85,7 @@ def run_original(row, python, scratch):
     return kept
 
 
-@pytest.mark.parametrize("row", rows("index.tsv"), ids=lambda row: row["folder"])
+@for_each_row("index.tsv")
 @pytest.mark.parametrize("with_stock", [True, False], ids=["compared", "alone"])
 def test_it_computes_the_same(row, with_stock, tmp_path, stack_python):
     source = FOLDER / row["folder"]
@@ -127,7 +131,7 @@ def test_most_configs_from_the_wild_build(tmp_path):
     assert len(failures) <= 0.2 * len(wild)
 
 
-@pytest.mark.parametrize("row", rows("training.tsv"), ids=lambda row: row["folder"])
+@for_each_row("training.tsv")
 def test_stock_tools_train_it(row, tmp_path):
     source = shutil.copytree(FOLDER / row["folder"], tmp_path / "old", symlinks=True)
     draw_dataset(source / "data")
