@@ -117,7 +117,7 @@ class Move:
             carried=code.carried,
             carried_stock=code.stock_count,
             skipped=dict(sorted(selection.skipped.items())),
-            scripts=tuple(name for name in find_scripts(inventory) if name in scripts.files),
+            scripts=tuple(scripts.files),
             checkpoints={name: _config_of(name, moved) for name in inventory.checkpoints},
             packages=tuple(sorted(code.packages)),
             findings=tuple(map(as_one, causes)),
