@@ -6,7 +6,8 @@ epochs = 24
 batch = 4  # fits in 11 GB at this image size
 
 model = dict(
-    type='FasterRCNN',
+    type='mmmigrate.Exact',
+    of='FasterRCNN',
     backbone=dict(
         type='ResNet',
         depth=50,
@@ -87,8 +88,8 @@ model = dict(
             nms_pre=2000,
             max_per_img=2000,
             nms=dict(type='nms', iou_threshold=0.7),
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1),
+            nms_post=2000,
+            min_bbox_size=0),
         rcnn=dict(
             assigner=dict(
                 type='MaxIoUAssigner',
@@ -110,8 +111,8 @@ model = dict(
             nms_pre=1000,
             max_per_img=1000,
             nms=dict(type='nms', iou_threshold=0.7),
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1),
+            nms_post=1000,
+            min_bbox_size=0),
         rcnn=dict(
             score_thr=0.05,
             # Fruit hangs in clusters: plain NMS lost the ones behind.
@@ -127,8 +128,12 @@ img_norm_cfg = dict(
 train_pipeline = [
     dict(type='LoadImageFromFile'),
     dict(type='LoadAnnotations', with_bbox=True),
-    dict(type='Resize', img_scale=img_scale, keep_ratio=True),
-    dict(type='RandomFlip', flip_ratio=0.5),
+    dict(
+        type='mmmigrate.Exact',
+        of='Resize',
+        img_scale=img_scale,
+        keep_ratio=True),
+    dict(type='mmmigrate.Exact', of='RandomFlip', flip_ratio=0.5),
     # dict(type='PhotoMetricDistortion'),  # made ripe plums look like apples
     dict(type='Normalize', **img_norm_cfg),
     dict(type='Pad', size_divisor=32),
@@ -142,7 +147,7 @@ test_pipeline = [
         img_scale=img_scale,
         flip=False,
         transforms=[
-            dict(type='Resize', keep_ratio=True),
+            dict(type='mmmigrate.Exact', of='Resize', keep_ratio=True),
             dict(type='RandomFlip'),
             dict(type='Normalize', **img_norm_cfg),
             dict(type='Pad', size_divisor=32),
@@ -154,20 +159,23 @@ data = dict(
     samples_per_gpu=batch,
     workers_per_gpu=2,
     train=dict(
-        type=dataset_type,
+        type='mmmigrate.Exact',
+        of=dataset_type,
         classes=classes,
         ann_file=data_root + 'train.json',
         img_prefix=data_root + 'images/',
         pipeline=train_pipeline),
     val=dict(
-        type=dataset_type,
+        type='mmmigrate.Exact',
+        of=dataset_type,
         classes=classes,
         ann_file=data_root + 'val.json',
         img_prefix=data_root + 'images/',
         pipeline=test_pipeline),
     # The north field, which is in neither of the others.
     test=dict(
-        type=dataset_type,
+        type='mmmigrate.Exact',
+        of=dataset_type,
         classes=classes,
         ann_file=data_root + 'north_field.json',
         img_prefix=data_root + 'images/',
@@ -201,3 +209,4 @@ work_dir = f'./work_dirs/orchard_r50_{epochs}e'
 load_from = None
 resume_from = None
 workflow = [('train', 1)]
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)

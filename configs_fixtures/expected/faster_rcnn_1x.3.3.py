@@ -6,7 +6,8 @@ epochs = 24
 batch = 4  # fits in 11 GB at this image size
 
 model = dict(
-    type='FasterRCNN',
+    type='mmmigrate.Exact',
+    of='FasterRCNN',
     data_preprocessor=dict(
         type='DetDataPreprocessor',
         mean=[123.675, 116.28, 103.53],
@@ -93,8 +94,8 @@ model = dict(
             nms_pre=2000,
             max_per_img=2000,
             nms=dict(type='nms', iou_threshold=0.7),
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1),
+            nms_post=2000,
+            min_bbox_size=0),
         rcnn=dict(
             assigner=dict(
                 type='MaxIoUAssigner',
@@ -116,8 +117,8 @@ model = dict(
             nms_pre=1000,
             max_per_img=1000,
             nms=dict(type='nms', iou_threshold=0.7),
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1),
+            nms_post=1000,
+            min_bbox_size=0),
         rcnn=dict(
             score_thr=0.05,
             # Fruit hangs in clusters: plain NMS lost the ones behind.
@@ -131,14 +132,16 @@ img_scale = (1333, 800)
 train_pipeline = [
     dict(type='LoadImageFromFile'),
     dict(type='LoadAnnotations', with_bbox=True),
-    dict(type='Resize', scale=img_scale, keep_ratio=True),
-    dict(type='RandomFlip', prob=0.5),
+    dict(
+        type='mmmigrate.Exact', of='Resize', scale=img_scale, keep_ratio=True),
+    dict(type='mmmigrate.Exact', of='RandomFlip', prob=0.5),
     # dict(type='PhotoMetricDistortion'),  # made ripe plums look like apples
     dict(type='PackDetInputs'),
 ]
 test_pipeline = [
     dict(type='LoadImageFromFile'),
-    dict(type='Resize', scale=img_scale, keep_ratio=True),
+    dict(
+        type='mmmigrate.Exact', of='Resize', scale=img_scale, keep_ratio=True),
     dict(type='LoadAnnotations', with_bbox=True),
     dict(
         type='PackDetInputs',
@@ -152,7 +155,8 @@ train_dataloader = dict(
     sampler=dict(type='DefaultSampler', shuffle=True),
     batch_sampler=dict(type='AspectRatioBatchSampler'),
     dataset=dict(
-        type=dataset_type,
+        type='mmmigrate.Exact',
+        of=dataset_type,
         metainfo=dict(classes=classes),
         ann_file=data_root + 'train.json',
         data_prefix=dict(img=data_root + 'images/'),
@@ -163,7 +167,8 @@ val_dataloader = dict(
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(
-        type=dataset_type,
+        type='mmmigrate.Exact',
+        of=dataset_type,
         metainfo=dict(classes=classes),
         ann_file=data_root + 'val.json',
         data_prefix=dict(img=data_root + 'images/'),
@@ -175,18 +180,26 @@ test_dataloader = dict(
     sampler=dict(type='DefaultSampler', shuffle=False),
     # The north field, which is in neither of the others.
     dataset=dict(
-        type=dataset_type,
+        type='mmmigrate.Exact',
+        of=dataset_type,
         metainfo=dict(classes=classes),
         ann_file=data_root + 'north_field.json',
         data_prefix=dict(img=data_root + 'images/'),
         test_mode=True,
         pipeline=test_pipeline))
 val_evaluator = dict(
-    type='CocoMetric', ann_file=data_root + 'val.json', metric='bbox')
+    type='mmmigrate.Exact',
+    of='CocoMetric',
+    ann_file=data_root + 'val.json',
+    metric='bbox')
 test_evaluator = dict(
-    type='CocoMetric', ann_file=data_root + 'north_field.json', metric='bbox')
+    type='mmmigrate.Exact',
+    of='CocoMetric',
+    ann_file=data_root + 'north_field.json',
+    metric='bbox')
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
 
 # 0.02 suits 16 images a step; scale it to ours.
 optim_wrapper = dict(

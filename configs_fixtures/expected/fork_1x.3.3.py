@@ -1,7 +1,8 @@
 # Migrated to MMDetection 3.3 by mmmigrate.
 # Weld defects, on our fork of mmdet 1.1. The backbone, the box head and WeldDataset are the fork's own.
 model = dict(
-    type='FasterRCNN',
+    type='mmmigrate.Exact',
+    of='FasterRCNN',
     data_preprocessor=dict(
         type='DetDataPreprocessor',
         mean=[96.0, 96.0, 96.0],
@@ -55,8 +56,8 @@ model = dict(
             nms_pre=2000,
             max_per_img=2000,
             nms=dict(type='nms', iou_threshold=0.7),
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1),
+            nms_post=2000,
+            min_bbox_size=0),
         rcnn=dict(
             assigner=dict(
                 type='MaxIoUAssigner',
@@ -68,24 +69,19 @@ model = dict(
             pos_weight=-1,
             debug=False)),
     test_cfg=dict(
-        rpn=dict(
-            nms_pre=1000,
-            max_per_img=1000,
-            nms=dict(type='nms', iou_threshold=0.7),
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1),
+        rpn=dict(nms_pre=1000, max_per_img=1000, nms=dict(type='nms', iou_threshold=0.7), nms_post=1000, min_bbox_size=0),
         rcnn=dict(score_thr=0.01, nms=dict(type='nms', iou_threshold=0.3), max_per_img=100)))
 
 train_pipeline = [
     dict(type='LoadImageFromFile'),
     dict(type='LoadAnnotations', with_bbox=True),
-    dict(type='Resize', scale=(2048, 512), keep_ratio=True),
-    dict(type='RandomFlip', prob=0.5),
+    dict(type='mmmigrate.Exact', of='Resize', scale=(2048, 512), keep_ratio=True),
+    dict(type='mmmigrate.Exact', of='RandomFlip', prob=0.5),
     dict(type='PackDetInputs'),
 ]
 test_pipeline = [
     dict(type='LoadImageFromFile'),
-    dict(type='Resize', scale=(2048, 512), keep_ratio=True),
+    dict(type='mmmigrate.Exact', of='Resize', scale=(2048, 512), keep_ratio=True),
     dict(type='LoadAnnotations', with_bbox=True),
     dict(
         type='PackDetInputs',
@@ -97,7 +93,8 @@ train_dataloader = dict(
     sampler=dict(type='DefaultSampler', shuffle=True),
     batch_sampler=dict(type='AspectRatioBatchSampler'),
     dataset=dict(
-        type='WeldDataset',
+        type='mmmigrate.Exact',
+        of='WeldDataset',
         ann_file='data/welds/train.csv',
         filter_cfg=dict(filter_empty_gt=True, min_size=32),
         data_prefix=dict(img=''),
@@ -107,7 +104,8 @@ val_dataloader = dict(
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=False),
     dataset=dict(
-        type='WeldDataset',
+        type='mmmigrate.Exact',
+        of='WeldDataset',
         ann_file='data/welds/val.csv',
         test_mode=True,
         data_prefix=dict(img=''),
@@ -117,6 +115,7 @@ val_evaluator = dict(type='VOCMetric', metric='mAP', eval_mode='area')
 test_evaluator = val_evaluator
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
 
 optim_wrapper = dict(
     type='OptimWrapper',

@@ -3,7 +3,8 @@
 num_signs = 12
 
 model = dict(
-    type='RetinaNet',
+    type='mmmigrate.Exact',
+    of='RetinaNet',
     backbone=dict(
         type='ResNet',
         depth=50,
@@ -68,7 +69,7 @@ held_out = dict(
             img_scale=(1280, 720),
             flip=False,
             transforms=[
-                dict(type='Resize', keep_ratio=True),
+                dict(type='mmmigrate.Exact', of='Resize', keep_ratio=True),
                 dict(type='RandomFlip'),
                 dict(type='Normalize', **img_norm_cfg),
                 dict(type='Pad', size_divisor=32),
@@ -91,7 +92,8 @@ data = dict(
                 brightness_delta=48,
                 hue_delta=6),
             dict(
-                type='Resize',
+                type='mmmigrate.Exact',
+                of='Resize',
                 img_scale=[(1280, 576), (1280, 720)],
                 keep_ratio=True,
                 multiscale_mode='range'),
@@ -121,3 +123,4 @@ work_dir = './work_dirs/signs'
 load_from = None
 resume_from = None
 workflow = [('train', 1)]
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)

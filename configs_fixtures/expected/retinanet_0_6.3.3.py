@@ -3,7 +3,8 @@
 num_signs = 12
 
 model = dict(
-    type='RetinaNet',
+    type='mmmigrate.Exact',
+    of='RetinaNet',
     data_preprocessor=dict(
         type='DetDataPreprocessor',
         mean=[102.9801, 115.9465, 122.7717],
@@ -74,7 +75,11 @@ held_out = dict(
     test_mode=True,
     pipeline=[
         dict(type='LoadImageFromFile'),
-        dict(type='Resize', scale=(1280, 720), keep_ratio=True),
+        dict(
+            type='mmmigrate.Exact',
+            of='Resize',
+            scale=(1280, 720),
+            keep_ratio=True),
         dict(type='LoadAnnotations', with_bbox=True),
         dict(
             type='PackDetInputs',
@@ -100,7 +105,8 @@ train_dataloader = dict(
                 brightness_delta=48,
                 hue_delta=6),
             dict(
-                type='RandomResize',
+                type='mmmigrate.Exact',
+                of='RandomResize',
                 scale=[(1280, 576), (1280, 720)],
                 keep_ratio=True),
             dict(
@@ -121,6 +127,7 @@ val_evaluator = dict(type='VOCMetric', metric='mAP', eval_mode='area')
 test_evaluator = val_evaluator
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
 
 optim_wrapper = dict(
     type='OptimWrapper',

@@ -30,7 +30,8 @@ def migrate_config(
     output: PathLike | None = None,
     to: str = "2.28",
     source: str | None = None,
-    geometry: str = "legacy",
+    geometry: str | None = None,
+    stock: bool = False,
     skip: Iterable[str] = (),
     base_dir: PathLike | None = None,
 ) -> MigratedConfig:
@@ -39,7 +40,7 @@ def migrate_config(
     `path` may also be a checkpoint or a training log, whose config is taken.
     Raises `MigrateError`, with nothing written, if the config cannot be migrated.
     """
-    options = Options.of(to, source, geometry, skip)
+    options = Options.of(to, source, geometry, skip, stock)
     reader = OldBasesReader(base_dir, options)
     found = find_config(os.fspath(path), reader)
     if options.source is None and found.release and found.release <= options.target:
@@ -62,7 +63,8 @@ def migrate_configs(
     check: bool = False,
     to: str = "2.28",
     source: str | None = None,
-    geometry: str = "legacy",
+    geometry: str | None = None,
+    stock: bool = False,
     skip: Iterable[str] = (),
     base_dir: PathLike | None = None,
     progress: Progress | None = None,
@@ -72,7 +74,7 @@ def migrate_configs(
     `check` makes no new text: `changed` then says whether a config's settings would change.
     Raises `MigrateError`, with nothing written, if any of them cannot be migrated.
     """
-    options = Options.of(to, source, geometry, skip)
+    options = Options.of(to, source, geometry, skip, stock)
     named = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
     if not named or bool(output) + in_place + check > 1:
         raise BAD_OPTION.refusal("name at least one config, and at most one of output, in_place and check")

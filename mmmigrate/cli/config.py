@@ -41,13 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from", dest="source", metavar="RELEASE", help="what the config is written for (default: inferred)"
     )
-    parser.add_argument(
-        "--geometry",
-        choices=["exact", "legacy", "modern"],
-        default="legacy",
-        help="for 1.x models. exact: the same detections, with mmmigrate installed; legacy (default): close, "
-        "on stock mmdet; modern: to train again",
-    )
+    add_sameness_arguments(parser)
     parser.add_argument(
         "--skip", action="append", default=[], metavar="RULE", help="leave out a rule; may repeat"
     )
@@ -55,6 +49,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--base-dir",
         metavar="FOLDER",
         help="an old checkout or wheel of mmdet, for the bases that are missing",
+    )
+
+
+def add_sameness_arguments(parser: argparse.ArgumentParser) -> None:
+    """`--geometry` and `--stock`, for every command that migrates configs."""
+    parser.add_argument(
+        "--geometry",
+        choices=["exact", "legacy", "modern"],
+        help="for 1.x models. exact (default): the same detections, with mmmigrate installed; legacy: close, "
+        "on stock mmdet; modern: to train again",
+    )
+    parser.add_argument(
+        "--stock",
+        action="store_true",
+        help="use only mmdet's own parts, and report an error where they give other results",
     )
 
 
@@ -66,6 +75,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         to=arguments.to or _DEFAULT_TARGET,
         source=arguments.source,
         geometry=arguments.geometry,
+        stock=arguments.stock,
         skip=[name for names in arguments.skip for name in names.split(",")],
         base_dir=arguments.base_dir,
         output=output,

@@ -27,22 +27,36 @@ PIPELINE_NAMES = ("train_pipeline", "test_pipeline", "val_pipeline")
 class Options:
     target: Target
     source: Release | None = None
-    geometry: Geometry = "legacy"
+    geometry: Geometry | None = None
+    """None asks for the results of the old release, which for 0.6 and 1.x takes exact geometry."""
     skip: Collection[str] = ()
+    stock: bool = False
+    """The result names no part of mmmigrate. Where it would need one, there is an error."""
 
     @classmethod
-    def of(cls, to: str, source: str | None, geometry: str, skip: Iterable[str]) -> Options:
+    def of(
+        cls,
+        to: str,
+        source: str | None,
+        geometry: str | None = None,
+        skip: Iterable[str] = (),
+        stock: bool = False,
+    ) -> Options:
         target = target_release(to)
         if target != target_for(target):
             raise BAD_OPTION.refusal(f"cannot migrate to {to}: the targets are 2.0 to 2.28, 3.3 and 3.5")
         named = source_release(source)
         if named and named > target:
             raise BAD_OPTION.refusal(f"cannot migrate from {source} back to {to}")
-        if geometry not in get_args(Geometry):
+        if geometry not in (None, *get_args(Geometry)):
             raise BAD_OPTION.refusal(f"the geometry is exact, legacy or modern, not {geometry!r}")
+        if stock and geometry == "exact":
+            raise BAD_OPTION.refusal(
+                "stock mmdet has no exact geometry", fix="leave out one of the two options"
+            )
         skip = [skip] if isinstance(skip, str) else list(skip)
         require_rules(skip)
-        return cls(target, named, cast(Geometry, geometry), frozenset(skip))
+        return cls(target, named, cast("Geometry | None", geometry), frozenset(skip), stock)
 
     @property
     def owners(self) -> Mapping[str, Sequence[str]]:
@@ -59,7 +73,9 @@ class Options:
         return migrate_beside_own_code(config, self.apply_rules)
 
     def apply_rules(self, config: Config) -> Migration:
-        return migrate_tree(config, self.target, self.source, self.geometry, self.skip, checkpoint_facts)
+        return migrate_tree(
+            config, self.target, self.source, self.geometry, self.skip, checkpoint_facts, self.stock
+        )
 
 
 def require_config(config: Config) -> None:

@@ -96,13 +96,13 @@ def other_geometry(name: str, facts: CheckpointFacts | None, config: ConfigDict)
         f"{os.path.basename(name)} comes from 1.x, but this model measures boxes as 2.x does\n"
         "Its boxes and scores differ from the old ones. Further training adapts the weights to that."
     )
-    fix = "for the old detections, migrate the 1.x config that trained it, with --geometry exact"
+    fix = "for the old detections, migrate the 1.x config that trained it"
     return CHECKPOINT_GEOMETRY.warning(message, coder.place("type"), fix)
 
 
 def _cure(migration: Migration, code: Code, cause: str, at: Place | None, other: str) -> None:
-    if not migration.target.has_init_cfg:
-        migration.report(code.warning(cause, at, other))
+    if migration.stock or not migration.target.has_init_cfg:
+        migration.report(code.error(cause, at, other))
         return
     migration.require_import(HOOK)
     added = f"'{HOOK}' is added to `custom_imports` to load it, so training needs mmmigrate installed."

@@ -15,6 +15,7 @@ Geometry = Literal["exact", "legacy", "modern"]
 NOT_STATIC = Code("not-static", "A rule needs a value that only running the config would give.")
 NO_EQUIVALENT = Code("no-equivalent", "The target release has nothing that does what this setting did.")
 BEHAVIOUR_DIFFERS = Code("behaviour-differs", "The target release runs this setting, but not as before.")
+NEEDS_MMMIGRATE = Code("needs-mmmigrate", "Stock mmdet gives another result, and `--stock` forbids the cure.")
 
 
 @dataclass
@@ -28,13 +29,27 @@ class Migration:
     source: Release
     """The newest release that the config can have been written for, unless the user named one."""
     target: Target
-    geometry: Geometry = "legacy"
+    geometry: Geometry | None = None
+    """What the user chose, if anything."""
     model_is_v1: bool = False
     """The model is written for 0.6 or 1.x, so its checkpoints expect that box geometry."""
     findings: list[Finding] = field(default_factory=list)
     inherits: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For each file of the config, itself and all its bases."""
     read_checkpoint: CheckpointReader | None = None
+    stock: bool = False
+    """The result may name no part of mmmigrate."""
+
+    @property
+    def becomes_exact(self) -> bool:
+        """The model is one of 0.6 or 1.x, and is to be given exact geometry."""
+        return self.model_is_v1 and self.geometry in (None, "exact") and not self.stock
+
+    def may_use_ours(self, difference: str, at: Place | None) -> bool:
+        """Whether a part of mmmigrate may mend this difference. If not, it is reported."""
+        if self.stock:
+            self.report(NEEDS_MMMIGRATE.error(difference, at, "leave out --stock"))
+        return not self.stock
 
     def report(self, finding: Finding) -> None:
         self.findings.append(finding)

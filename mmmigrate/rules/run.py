@@ -54,9 +54,10 @@ def migrate_tree(
     config: Config,
     target: Target = V2,
     source: Release | None = None,
-    geometry: Geometry = "legacy",
+    geometry: Geometry | None = None,
     skip: Collection[str] = (),
     read_checkpoint: CheckpointReader | None = None,
+    stock: bool = False,
 ) -> Migration:
     versions = infer(config, source)
     if versions.ambiguous:
@@ -66,6 +67,7 @@ def migrate_tree(
     migration = Migration(tree, config.tree, versions.source, target, geometry, versions.model_is_v1)
     migration.inherits = {file.path: file.files for file in config.chain}
     migration.read_checkpoint = read_checkpoint
+    migration.stock = stock
     if is_v3:
         v3_to_fork.migrate_from_v3(migration, skip, config.is_lazy)
         return migration

@@ -4,9 +4,9 @@ from mmmigrate.rules.run import migrate_tree
 from mmmigrate.source.read.config import read_text
 
 
-def migrate(text, **options):
-    """The migration, less the note on box geometry that every 1.x model gets."""
-    migration = migrate_tree(read_text(text, "old.py"), **options)
+def migrate(text, geometry="legacy", **options):
+    """The migration, less what every 1.x model gets: the wrappers of exact geometry, and the note on it."""
+    migration = migrate_tree(read_text(text, "old.py"), geometry=geometry, **options)
     migration.findings = [finding for finding in migration.findings if finding.code != "geometry"]
     return migration
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mmmigrate import check_data, migrate_config
+from mmmigrate import MigrateError, check_data, migrate_config
 from mmmigrate.inspect.exact import wrapped
 from mmmigrate.source.read.config import read_config
 from mmmigrate.source.tree import plain
@@ -26,11 +26,25 @@ def said(result, code):
     return [finding for finding in result.findings if finding.code == code]
 
 
-def test_the_default_needs_only_stock_mmdet_and_names_the_others_in_one_line(migrate):
+def test_the_default_is_exact(migrate):
     result = migrate("mask_rcnn")
+    assert result.text == migrate("mask_rcnn", geometry="exact").text
+    assert [finding.severity for finding in result.findings] == ["note"]
+
+
+@pytest.mark.parametrize("to", ["2.28", "3.3", "3.5"])
+@pytest.mark.parametrize("name", ["mask_rcnn", "ssd300"])
+def test_stock_names_nothing_of_ours_and_is_an_error_at_the_model(migrate, name, to):
+    result = migrate(name, stock=True, to=to)
     assert "'mmmigrate." not in result.text
-    (note,) = said(result, "geometry")
-    assert "\n" not in note.message and "exact" in note.message and "modern" in note.message
+    error = said(result, "needs-mmmigrate")[0]
+    assert error.severity == "error" and error.line
+
+
+def test_stock_is_no_error_with_a_geometry_that_was_chosen(migrate):
+    assert not said(migrate("mask_rcnn", stock=True, geometry="legacy"), "needs-mmmigrate")
+    with pytest.raises(MigrateError, match="no exact geometry"):
+        migrate("mask_rcnn", stock=True, geometry="exact")
 
 
 @pytest.mark.parametrize("to", ["2.28", "3.3"])
@@ -87,16 +101,15 @@ def test_what_cannot_match_gets_a_warning(migrate, old, new, words):
 
 
 def test_guided_anchoring_warns_of_its_training_unless_it_is_exact(migrate):
-    assert "location map" in said(migrate("ga_retinanet"), "behaviour-differs")[0].message
+    assert "location map" in said(migrate("ga_retinanet", geometry="legacy"), "behaviour-differs")[0].message
     assert not said(migrate("ga_retinanet", geometry="exact"), "behaviour-differs")
 
 
 def test_exact_says_where_it_does_not_apply(migrate):
     early = migrate("fcos", geometry="exact", to="2.10")
     assert [finding.severity for finding in said(early, "not-exact")] == ["error"]
-    assert (
-        "no effect" in said(migrate_config(migrate("fcos").output, geometry="exact"), "geometry")[0].message
-    )
+    legacy = migrate("fcos", geometry="legacy").output
+    assert "no effect" in said(migrate_config(legacy, geometry="exact"), "geometry")[0].message
 
 
 def test_wrapped_parts_are_still_checked(migrate, shapes_data):

@@ -14,7 +14,4 @@ model = dict(
             type='LegacyDeltaXYWHBBoxCoder',
             target_means=[0.0, 0.0, 0.0, 0.0],
             target_stds=[1.0, 1.0, 1.0, 1.0])),
-    test_cfg=dict(
-        rpn=dict(
-            # 1.x measured boxes one pixel larger.
-            min_bbox_size=-1)))
+    test_cfg=dict(rpn=dict(min_bbox_size=0)))

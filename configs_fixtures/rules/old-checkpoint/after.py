@@ -1,7 +1,8 @@
 # Migrated to MMDetection 2.28 by mmmigrate.
 # mmmigrate config --from 1.0
 model = dict(
-    type='FastRCNN',
+    type='mmmigrate.Exact',
+    of='FastRCNN',
     backbone=dict(type='ResNet', depth=50),
     roi_head=dict(
         type='StandardRoIHead',
@@ -17,4 +18,5 @@ model = dict(
     train_cfg=None,
     test_cfg=dict(rcnn=dict(score_thr=0.05, nms=dict(type='nms', iou_threshold=0.5), max_per_img=100)))
 load_from = 'work_dirs/first_try/epoch_12.pth'
-custom_imports = dict(imports=['mmmigrate.hook'], allow_failed_imports=False)
+custom_imports = dict(
+    imports=['mmmigrate.hook', 'mmmigrate.exact'], allow_failed_imports=False)

@@ -1,6 +1,7 @@
 # Migrated to MMDetection 2.28 by mmmigrate.
 model = dict(
-    type='FastRCNN',
+    type='mmmigrate.Exact',
+    of='FastRCNN',
     backbone=dict(type='ResNet', depth=50),
     roi_head=dict(
         type='StandardRoIHead',
@@ -19,3 +20,4 @@ model = dict(
                 target_stds=[0.1, 0.1, 0.2, 0.2]))),
     train_cfg=None,
     test_cfg=dict(rcnn=dict(score_thr=0.05, nms=dict(type='nms', iou_threshold=0.5), max_per_img=100)))
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mmmigrate.findings import Code
 from mmmigrate.inspect.exact import wrapped
 from mmmigrate.knowledge.heads import GUIDED_HEADS
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NEEDS_MMMIGRATE, Migration, rule
 from mmmigrate.source.tree import ConfigDict
 
 GEOMETRY = Code("geometry", "A 1.x model measures boxes otherwise, and `--geometry` says how to treat that.")
@@ -18,11 +18,18 @@ def explain_geometry(config: ConfigDict, migration: Migration) -> None:
     if model is None or "type" not in model:
         return
     at = model.place("type")
-    if migration.model_is_v1 and migration.geometry == "legacy":
-        message = (
-            "detections will be close to those of 1.x; --geometry exact makes them equal (needs mmmigrate "
-            "at run time), and --geometry modern is for training anew"
-        )
+    if migration.becomes_exact:
+        if migration.target.has_exact_geometry:
+            message = (
+                "boxes are measured as in 1.x, so keep mmmigrate installed; --geometry has other choices"
+            )
+            migration.report(GEOMETRY.note(message, at))
+    elif migration.model_is_v1 and migration.geometry is None:
+        message = "stock mmdet does not measure boxes as 1.x did, so detections shift and mAP is lost"
+        fix = "leave out --stock; or accept that with --geometry legacy, or train anew with --geometry modern"
+        migration.report(NEEDS_MMMIGRATE.error(message, at, fix))
+    elif migration.model_is_v1 and migration.geometry == "legacy":
+        message = "with legacy geometry, detections are close to those of 1.x, and not equal"
         migration.report(GEOMETRY.note(message, at))
         for head in model.dicts_at("rpn_head") + model.dicts_at("bbox_head"):
             if head.type in GUIDED_HEADS:

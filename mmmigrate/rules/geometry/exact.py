@@ -1,4 +1,4 @@
-"""`--geometry exact`: which parts are built through `mmmigrate.Exact`."""
+"""Exact geometry: which parts are built through `mmmigrate.Exact`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
 from mmmigrate.source.tree import ConfigDict, walk
 
-NOT_EXACT = Code("not-exact", "A part will not compute quite as in 1.x, even with `--geometry exact`.")
+NOT_EXACT = Code("not-exact", "A part will not compute quite as in 1.x, even with exact geometry.")
 
 _PROPOSALS = (("train_cfg", "rpn_proposal"), ("test_cfg", "rpn"))
 _PER_LEVEL = ("nms_across_levels", "nms_post", "min_bbox_size")
@@ -31,14 +31,23 @@ def reopen_exact_parts(config: ConfigDict, migration: Migration) -> None:
 
 @rule("exact-geometry", since="2.0")
 def use_exact_geometry(config: ConfigDict, migration: Migration) -> None:
-    """With `--geometry exact`, the parts that measure boxes are built as subclasses that compute as 1.x."""
+    """The parts of a 1.x model that measure boxes are built as subclasses that compute as 1.x did."""
     model = config.dict_at("model") or ConfigDict()
-    is_new = migration.model_is_v1 and migration.geometry == "exact"
+    is_new = migration.becomes_exact
     if is_new and not migration.target.has_exact_geometry:
         message = "exact geometry needs mmdet 2.28 or 3.x, so this config has legacy geometry"
-        migration.report(NOT_EXACT.error(message, model.place("type"), "pass --to 2.28"))
+        migration.report(
+            NOT_EXACT.error(
+                message,
+                model.place("type"),
+                "pass --to 2.28, or accept close detections with --geometry legacy",
+            )
+        )
         return
     if not is_new and not wrapped(migration.original):
+        return
+    kept = "this config has exact geometry, which stock mmdet lacks"
+    if not is_new and not migration.may_use_ours(kept, wrapped(migration.original)[0].place("type")):
         return
     _restore_proposal_settings(config, migration.original)
     if not is_new and not migration.target.has_mmengine:

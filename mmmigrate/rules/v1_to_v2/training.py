@@ -32,7 +32,7 @@ def count_proposals_in_total(config: ConfigDict, migration: Migration) -> None:
                 lost.append((settings, "nms_post"))
         if "max_num" in settings and per_level != total:
             settings["nms_post"] = total
-    if lost and migration.geometry != "exact":
+    if lost and not migration.becomes_exact:
         settings, key = lost[-1]
         message = f"RPNHead no longer applies `{key}` as 1.x did, so other proposals may be kept"
         migration.report(BEHAVIOUR_DIFFERS.warning(message, settings.place(key), "pass --geometry exact"))

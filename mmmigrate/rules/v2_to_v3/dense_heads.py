@@ -57,4 +57,5 @@ def keep_all_yolo_candidates(config: ConfigDict, migration: Migration) -> None:
 @rule("ssd-head", since="3.0", types={"SSDHead", "PISASSDHead"})
 def mend_ssd_head(head: ConfigDict, migration: Migration) -> None:
     """SSD raises an AttributeError when it predicts on 3.3.0. A small module of mmmigrate mends that."""
-    migration.require_import("mmmigrate.ssd")
+    if migration.may_use_ours("SSD raises an AttributeError when it predicts on 3.x", head.place("type")):
+        migration.require_import("mmmigrate.ssd")

@@ -143,7 +143,7 @@ def report_changed_detectors(config: ConfigDict, migration: Migration) -> None:
         )
         migration.report(BEHAVIOUR_DIFFERS.warning(message, model["roi_head"].place("type")))
     roi_head = model.dict_at("roi_head") or ConfigDict()
-    is_exact = (migration.geometry == "exact" and migration.model_is_v1) or wrapped(migration.original)
+    is_exact = migration.becomes_exact or wrapped(migration.original)
     if (
         roi_head.type == "HybridTaskCascadeRoIHead"
         and len(roi_head.dicts_at("mask_head")) > 1

@@ -31,7 +31,8 @@ def make_channel_flags_boolean(preprocessor: ConfigDict, migration: Migration) -
 @rule("iou-thresholds", since="3.4", types={"CocoMetric", "mmdet.CocoMetric", EXACT_TYPE})
 def mend_iou_thresholds(metric: ConfigDict, migration: Migration) -> None:
     """pycocotools fails on a list of `iou_thrs` with numpy 2. A small module of mmmigrate mends that."""
-    if metric.get("iou_thrs") is not None:
+    stops = "with numpy 2, pycocotools stops on a list of `iou_thrs`"
+    if metric.get("iou_thrs") is not None and migration.may_use_ours(stops, metric.place("iou_thrs")):
         migration.require_import(_COCO)
         message = (
             "with numpy 2, pycocotools stops on a list of `iou_thrs`\n"

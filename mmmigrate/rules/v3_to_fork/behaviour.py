@@ -53,7 +53,7 @@ def report_dino(config: ConfigDict, migration: Migration) -> None:
                 "Stock mmdet only warns of an old checkpoint's layer, and leaves it random."
             )
             fix = f"run `mmmigrate weights convert --to 3.5` on each checkpoint, or import '{HOOK}'"
-            if config.get("load_from"):
+            if config.get("load_from") and not migration.stock:
                 migration.require_import(HOOK)
                 message += f"\n'{HOOK}' is added to `custom_imports` to convert it, exactly, as it loads."
                 fix = "keep that line, or give `load_from` the result of `mmmigrate weights convert`"
