@@ -15,7 +15,9 @@ Geometry = Literal["exact", "legacy", "modern"]
 NOT_STATIC = Code("not-static", "A rule needs a value that only running the config would give.")
 NO_EQUIVALENT = Code("no-equivalent", "The target release has nothing that does what this setting did.")
 BEHAVIOUR_DIFFERS = Code("behaviour-differs", "The target release runs this setting, but not as before.")
-NEEDS_MMMIGRATE = Code("needs-mmmigrate", "Stock mmdet gives another result, and `--stock` forbids the cure.")
+NEEDS_MMMIGRATE = Code(
+    "needs-mmmigrate", "Only a part of mmmigrate gives the old result here. With `--stock` that is an error."
+)
 
 
 @dataclass

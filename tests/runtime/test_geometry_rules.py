@@ -29,7 +29,7 @@ def said(result, code):
 def test_the_default_is_exact(migrate):
     result = migrate("mask_rcnn")
     assert result.text == migrate("mask_rcnn", geometry="exact").text
-    assert [finding.severity for finding in result.findings] == ["note"]
+    assert [finding.severity for finding in said(result, "geometry")] == ["note"]
 
 
 @pytest.mark.parametrize("to", ["2.28", "3.3", "3.5"])

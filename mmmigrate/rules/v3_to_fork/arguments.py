@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from mmmigrate.findings import Code
 from mmmigrate.inspect.exact import EXACT_TYPE
-from mmmigrate.rules.rule import Migration, rule
+from mmmigrate.rules.rule import NEEDS_MMMIGRATE, Migration, rule
 from mmmigrate.source.tree import ConfigDict, is_int
-
-NEEDS_MMMIGRATE = Code(
-    "needs-mmmigrate", "A config imports a module of mmmigrate that mends a fault of mmdet."
-)
 
 _COCO = "mmmigrate.coco"
 
