@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import stat
 from typing import BinaryIO, ContextManager, Iterable, Iterator, Mapping, NamedTuple
 
@@ -61,10 +62,12 @@ class Transaction:
 
     No system renames several files at once. While they are renamed, the file `journal` holds the old and
     the new content of each, so that a run which is killed then can be undone. That suits only small files.
+
+    An output that is a link is replaced, and its target is left alone. `keep_links` is for editing in place.
     """
 
-    def __init__(self, journal: str | None = None) -> None:
-        self._journal = journal
+    def __init__(self, journal: str | None = None, keep_links: bool = False) -> None:
+        self._journal, self._keep_links = journal, keep_links
         self._drafts: dict[str, str] = {}
         self._folders: set[str] = set()
 
@@ -72,10 +75,12 @@ class Transaction:
         return self
 
     def open(self, path: PathLike) -> ContextManager[BinaryIO]:
-        if (folder := os.path.dirname(os.path.realpath(path))) not in self._folders:
+        folder, name = os.path.split(os.path.realpath(path) if self._keep_links else path)
+        target = os.path.join(os.path.realpath(folder), name)
+        if (folder := os.path.dirname(target)) not in self._folders:
             self._folders.add(folder)
-            remove_stale_drafts([path])
-        return _draft(path, self._drafts)
+            _remove_stale_drafts(folder)
+        return _draft(path, target, self._drafts)
 
     def write(self, path: PathLike, content: bytes) -> None:
         with self.open(path) as file:
@@ -105,19 +110,31 @@ def atomic_output(path: PathLike) -> Iterator[BinaryIO]:
         yield file
 
 
-def write_files(contents: Mapping[str, bytes], journal: str | None = None) -> None:
-    with Transaction(journal) as transaction:
+def write_files(contents: Mapping[str, bytes], journal: str | None = None, keep_links: bool = True) -> None:
+    with Transaction(journal, keep_links) as transaction:
         for path, content in contents.items():
             transaction.write(path, content)
 
 
 def remove_stale_drafts(beside: Iterable[PathLike]) -> None:
     """Remove what killed processes left in the folders of these files."""
-    for folder in {os.path.dirname(os.path.realpath(path)) for path in beside} if os.name == "posix" else ():
-        with contextlib.suppress(OSError):
-            for match in filter(None, map(_DRAFT_NAME.fullmatch, os.listdir(folder))):
-                if not _is_running(int(match[2])):
-                    os.unlink(os.path.join(folder, match[0]))
+    for folder in {os.path.dirname(os.path.realpath(path)) for path in beside}:
+        _remove_stale_drafts(folder)
+
+
+def _remove_stale_drafts(folder: str) -> None:
+    with contextlib.suppress(OSError):
+        for entry in list(os.scandir(folder)) if os.name == "posix" else ():
+            if (match := _DRAFT_NAME.fullmatch(entry.name)) and not _is_running(int(match[2])):
+                if entry.is_dir(follow_symlinks=False):
+                    shutil.rmtree(entry.path, ignore_errors=True)
+                else:
+                    os.unlink(entry.path)
+
+
+def draft_beside(target: str) -> str:
+    folder, name = os.path.split(target)
+    return os.path.join(folder, f".{name}.{os.getpid()}.mmmigrate-draft")
 
 
 def _is_running(process: int) -> bool:
@@ -165,14 +182,12 @@ def _replace(draft: str, target: str) -> None:
 
 
 @contextlib.contextmanager
-def _draft(path: PathLike, drafts: dict[str, str]) -> Iterator[BinaryIO]:
-    target = os.path.realpath(path)  # Writing through a symlink keeps the link.
-    folder, name = os.path.split(target)
-    draft = os.path.join(folder, f".{name}.{os.getpid()}.mmmigrate-draft")
+def _draft(path: PathLike, target: str, drafts: dict[str, str]) -> Iterator[BinaryIO]:
+    draft = draft_beside(target)
     if os.path.exists(target) and not os.path.isfile(target):
         raise CANNOT_WRITE.refusal("cannot write here: it is not a regular file", path)
     try:
-        os.makedirs(folder, exist_ok=True)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
         drafts[draft] = target
         with open(draft, "wb") as file:
             with contextlib.suppress(FileNotFoundError):

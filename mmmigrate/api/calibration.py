@@ -64,7 +64,7 @@ def read_calibration(
     if ranges is not None:
         document = {"version": 1, "ranges": {names[name]: limit for name, limit in limits.items()}}
         files[os.fspath(ranges)] = json.dumps(document, indent=2).encode() + b"\n"
-    write_files(files)
+    write_files(files, keep_links=False)
     changed = {old: new for old, new in names.items() if old != new}
     findings = (*faults(read), *compared.findings)
     return Calibration(

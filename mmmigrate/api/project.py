@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Iterable
+from typing import Callable, Iterable
 
 from mmmigrate.config.options import Options
 from mmmigrate.findings import PathLike, Progress
@@ -22,18 +22,22 @@ def migrate_project(
     source: str | None = None,
     configs: PathLike | Iterable[PathLike] = (),
     mmdet: PathLike | None = None,
+    geometry: str | None = None,
+    stock: bool = False,
     progress: Progress | None = None,
+    announce: Callable[[str], None] | None = None,
 ) -> MovedProject:
     """Move a project's configs and code into the new folder `output`. With none, only say what would happen.
 
     `configs` narrows the work to these, named from the project's folder, and what they need. `mmdet` is a
     wheel, a checkout or an install of the stock release that the project was written on.
+    `geometry` and `stock` are as for `migrate_config`. `announce` is told before much is copied.
     Raises `MigrateError`, with nothing written, if the project cannot be moved.
     """
-    options = Options.of(to, source, "legacy", ())
+    options = Options.of(to, source, geometry, stock=stock)
     folder, new = os.fspath(path), None if output is None else os.fspath(output)
     wanted = [os.fspath(one) for one in ([configs] if isinstance(configs, (str, os.PathLike)) else configs)]
     if new is not None:
         require_vacant(new, folder)
-    with open_stock(os.fspath(mmdet)) if mmdet else contextlib.nullcontext() as stock:
-        return Move(folder, options, stock, progress).run(wanted, new)
+    with open_stock(os.fspath(mmdet)) if mmdet else contextlib.nullcontext() as files:
+        return Move(folder, options, files, progress).run(wanted, new, announce)

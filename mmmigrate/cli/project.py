@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import gc
 import os
+import sys
 from dataclasses import asdict
 
+from mmmigrate.cli.config import add_sameness_arguments
 from mmmigrate.cli.outcome import Outcome, progress_bar
 
 
@@ -30,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mmdet", metavar="PATH", help="the stock mmdet that it was written on: a wheel, checkout or install"
     )
+    add_sameness_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -46,7 +49,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
             source=arguments.source,
             configs=arguments.config,
             mmdet=arguments.mmdet,
+            geometry=arguments.geometry,
+            stock=arguments.stock,
             progress=progress,
+            announce=lambda text: print(text, file=sys.stderr, flush=True),
         )
     lines = summary(project) if project.changed else [f"Nothing to do: this is ready for {project.target}."]
     if project.output and project.report:

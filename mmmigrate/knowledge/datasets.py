@@ -100,3 +100,12 @@ METRICS_2X = {
 
 RELEASES = {release.major: last_version(release) for release in (V1, V2, V3)}
 """The release that is predicted for a config of each major version."""
+
+# The arguments that name a dataset's files and folders, in any release, and in mmseg.
+FILE_ARGUMENTS = frozenset({"ann_file", "proposal_file", "ins_ann_file", "label_file"})
+FOLDER_ARGUMENTS = frozenset({"img_prefix", "seg_prefix", "data_prefix", "img_dir", "ann_dir"})
+# The settings that name where training and testing write.
+OUTPUT_SETTINGS = frozenset(
+    {"work_dir", "out_dir", "save_dir", "log_dir", "show_dir", "test_out_dir", "tmpdir", "out_file_path"}
+    | {"outfile_prefix", "jsonfile_prefix", "txtfile_prefix"}
+)

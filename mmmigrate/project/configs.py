@@ -9,6 +9,7 @@ from typing import Callable, Iterator, Mapping, NamedTuple
 
 from mmmigrate.code.modules.codebase import parents
 from mmmigrate.config.family import Family
+from mmmigrate.config.gather import is_within
 from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding, MigrateError, Progress
 from mmmigrate.inspect.versions import infer
@@ -26,7 +27,9 @@ from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.tree import replacing
 
-NEW_WORK_DIR = Code("new-work-dir", "A config gets another `work_dir`, to spare the old checkpoints.")
+NEW_WORK_DIR = Code(
+    "new-work-dir", "A `work_dir` outside the project gets another name, to spare its checkpoints."
+)
 
 _CHUNK = 12
 _MORE_CARRIED = (Carried(model=True), Carried(data=True), Carried(True, True))
@@ -233,13 +236,16 @@ def _refused_by_v2(planner: Planner, options: Options) -> list[Finding]:
 
 
 def _spare_checkpoints(planner: Planner, migration: Migration) -> None:
-    """Training would write through the links to the old checkpoints, and replace them."""
+    """A folder outside the project is not copied, so training would replace the old checkpoints in it."""
     inventory, given = planner.install.inventory, migration.config.get("work_dir")
     default = f"./work_dirs/{os.path.splitext(os.path.basename(planner.name))[0]}"
     folder = given if isinstance(given, str) else default
     starts = {planner.install.codebase.root, *parents(planner.name)}
-    places = (os.path.join(inventory.path(start), folder) for start in starts)
-    if "\0" not in folder and any(glob.glob(os.path.join(glob.escape(place), "*.pth")) for place in places):
+    places = [os.path.join(inventory.path(start), folder) for start in starts if "\0" not in folder]
+    places = [
+        one for one in places if not is_within(os.path.realpath(one), os.path.realpath(inventory.folder))
+    ]
+    if any(glob.glob(os.path.join(glob.escape(place), "*.pth")) for place in places):
         migration.config["work_dir"] = replacing(given, f"{folder.rstrip('/')}_{migration.target}")
         message = f"`work_dir` now ends in _{migration.target}, so that training replaces no old checkpoint"
         migration.report(NEW_WORK_DIR.note(message, planner.config.path))

@@ -10,15 +10,21 @@ from functools import partial
 
 from mmmigrate.code.modules.carry import MARK
 from mmmigrate.code.modules.codebase import Entry, parents
+from mmmigrate.code.scripts.rewrite import MAX_SCRIPT_BYTES
 from mmmigrate.config.gather import looks_like_config
 from mmmigrate.files import CANNOT_READ, read_bytes
-from mmmigrate.findings import Finding, MigrateError
+from mmmigrate.findings import Code, Finding, MigrateError
 from mmmigrate.inspect.python_file import MAX_MODULE_BYTES
+from mmmigrate.knowledge.scripts import SHELL_SUFFIXES
+
+LEFT_BEHIND = Code("left-behind", "A folder of the old project cannot be copied to the new one.")
 
 CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".safetensors")
-_DATA_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".json", ".xml", ".pkl", ".npy", ".csv")
-_LARGEST_COPY = 2**20
-_GENERATED = re.compile(r"\.git|\.hg|\.eggs|\.tox|\.mim|\.ipynb_checkpoints|__pycache__|.*\.egg-info")
+CODE_SUFFIXES = (".py", ".ipynb", *SHELL_SUFFIXES)
+_LARGE = 2**20
+_GENERATED = re.compile(r"\.eggs|\.tox|\.mim|__pycache__|.*\.egg-info|.*\.mmmigrate-draft")
+_BUILT = re.compile(r"lib|(lib|temp|bdist|scripts)[.-].*")
+_HISTORY = (".git", ".hg", ".ipynb_checkpoints")
 _IS_PROGRAM = re.compile(rb"^(?:import|from) (?:torch|pytest|argparse)\b", re.MULTILINE)
 _USES_MMDET = re.compile(rb"(?:import|from) +(?:mmdet|mmcv)\b")
 _EXTENSION = re.compile(rb"""(?:Extension|extension|_ext)\(\s*(?:name *= *)?['"]([\w.]+)['"]""")
@@ -30,9 +36,13 @@ class Inventory:
 
     folder: str
     copied: list[str] = field(default_factory=list)
-    """Small files. The Python files are among them."""
-    linked: list[str] = field(default_factory=list)
-    """Checkpoints, other large files, folders of data, and what was a link already."""
+    """Code, and other small files."""
+    large: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    """A link to a file of code counts as that file instead."""
+    folders: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Each with the reason."""
     checkpoints: list[str] = field(default_factory=list)
     configs: list[str] = field(default_factory=list)
     modules: dict[str, Entry] = field(default_factory=dict)
@@ -64,7 +74,7 @@ def take_stock(folder: str) -> Inventory:
         fix = "name the project's folder; for single configs there is `mmmigrate config`"
         raise CANNOT_READ.refusal("there is no such folder", folder, fix)
     inventory = Inventory(folder)
-    inventory.copied, inventory.linked, _ = _walk(inventory, "")
+    _walk(inventory, "")
     files = set(inventory.copied)
     packages = [posixpath.dirname(name) for name in files if name.endswith("/__init__.py")]
     written = [name for name in packages if f"{name}/registry.py" in files and _is_ours(inventory, name)]
@@ -73,13 +83,14 @@ def take_stock(folder: str) -> Inventory:
         if name.endswith((".py", ".ipynb")) and not any(
             is_below(name, f) for f in written + inventory.own_mmcv
         ):
+            limit = MAX_MODULE_BYTES if name.endswith(".py") else MAX_SCRIPT_BYTES
             try:
-                _classify(inventory, name, read_bytes(inventory.path(name), MAX_MODULE_BYTES))
+                _classify(inventory, name, read_bytes(inventory.path(name), limit))
             except MigrateError as error:
-                inventory.findings.append(
-                    CANNOT_READ.warning(f"{error.finding.message}; it is left out", error.finding.file)
-                )
                 inventory.copied.remove(name)
+                inventory.large += [name] * os.access(inventory.path(name), os.R_OK)
+                message = f"{error.finding.message}; it is not migrated"
+                inventory.findings.append(CANNOT_READ.error(message, error.finding.file))
     inventory.mmdet_roots.sort()
     return inventory
 
@@ -88,48 +99,41 @@ def _is_ours(inventory: Inventory, package: str) -> bool:
     return MARK.encode() in read_bytes(inventory.path(f"{package}/__init__.py"), MAX_MODULE_BYTES)
 
 
-def _walk(inventory: Inventory, folder: str) -> tuple[list[str], list[str], bool]:
-    """What to copy and what to link, and whether the folder has neither code nor checkpoints."""
-    copied: list[str] = []
-    linked: list[str] = []
-    is_plain, has_data = "work_dirs" not in folder.split("/"), False
+def _walk(inventory: Inventory, folder: str) -> None:
     try:
         entries = sorted(os.scandir(inventory.path(folder)), key=lambda entry: entry.name)
     except OSError as error:
         message = f"cannot read this folder: {error.strerror}; it is left out"
-        inventory.findings.append(CANNOT_READ.warning(message, inventory.path(folder)))
-        return [], [], False
-    for entry in entries:
-        name, is_code = posixpath.join(folder, entry.name), entry.name.endswith((".py", ".ipynb"))
-        if _GENERATED.fullmatch(entry.name):
-            continue
-        if entry.is_dir(follow_symlinks=False):
+        inventory.findings.append(LEFT_BEHIND.error(message, inventory.path(folder)))
+        return
+    inventory.folders += [folder] * bool(folder)
+    for entry in (entry for entry in entries if not _GENERATED.fullmatch(entry.name)):
+        name, is_code = posixpath.join(folder, entry.name), entry.name.endswith(CODE_SUFFIXES)
+        if entry.name.endswith(CHECKPOINT_SUFFIXES) and os.path.isfile(entry.path):
+            inventory.checkpoints.append(name)
+        if entry.name in _HISTORY:
+            inventory.left_out[name] = "it is the old project's history"
+        elif entry.is_dir(follow_symlinks=False):
             if _is_installed(entry.path):
-                continue
-            inner_copied, inner_linked, is_inner_plain = _walk(inventory, name)
-            copied += inner_copied
-            linked += inner_linked
-            is_plain &= is_inner_plain
-            has_data |= inner_linked == [name]
-        elif entry.name.endswith(CHECKPOINT_SUFFIXES):
-            inventory.checkpoints += [name] * os.path.isfile(entry.path)
-            linked.append(name)
-            is_plain = False
+                inventory.left_out[name] = "it is an environment, or was built for one"
+            else:
+                _walk(inventory, name)
         elif is_code and os.path.isfile(entry.path):
-            copied.append(name)
-            is_plain = False
+            inventory.copied.append(name)
         elif entry.is_symlink():
-            linked.append(name)
+            inventory.links.append(name)
         elif entry.is_file():
-            has_data |= entry.name.lower().endswith(_DATA_SUFFIXES)
-            (copied if entry.stat().st_size <= _LARGEST_COPY else linked).append(name)
-    return ([], [folder], True) if folder and is_plain and has_data else (copied, linked, is_plain)
+            (inventory.copied if entry.stat().st_size <= _LARGE else inventory.large).append(name)
+        else:
+            inventory.left_out[name] = "it is a pipe, a socket or a device"
 
 
 def _is_installed(path: str) -> bool:
-    """Whether this is a virtual environment, or what a build of the project left."""
-    is_build = os.path.basename(path) == "build" and os.path.isfile(os.path.join(path, "..", "setup.py"))
-    return is_build or any(os.path.exists(os.path.join(path, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+    """Whether this is a virtual environment, or what setuptools left in `build`."""
+    folder, name = os.path.split(path)
+    is_built = os.path.basename(folder) == "build" and _BUILT.fullmatch(name)
+    marks = ["pyvenv.cfg", "conda-meta", *["../../setup.py"] * bool(is_built)]
+    return any(os.path.exists(os.path.join(path, mark)) for mark in marks)
 
 
 def _classify(inventory: Inventory, name: str, content: bytes) -> None:

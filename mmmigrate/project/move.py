@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 from mmmigrate.code.modules.codebase import parents
 from mmmigrate.code.modules.obstacles import NOT_PORTED
@@ -18,7 +18,10 @@ from mmmigrate.project import report
 from mmmigrate.project.configs import Configs
 from mmmigrate.project.install import Install, free_names, root_for
 from mmmigrate.project.inventory import is_below, take_stock
+from mmmigrate.project.mirror import Mirror
+from mmmigrate.project.named import named_paths
 from mmmigrate.project.output import Contents, write_folder
+from mmmigrate.project.paths import Paths
 from mmmigrate.project.plan import Plan
 from mmmigrate.project.ports import Modules, Ports
 from mmmigrate.project.result import REPORT, Fate, MovedConfig, MovedProject, as_one, by_cause
@@ -57,7 +60,9 @@ class Move:
             at = finding.file and Place(finding.file, finding.line)
             raise ask_for_stock(finding.message.partition(":")[0], at, install.release, install.pinned)
 
-    def run(self, wanted: Sequence[str], output: str | None) -> MovedProject:
+    def run(
+        self, wanted: Sequence[str], output: str | None, announce: Callable[[str], None] | None
+    ) -> MovedProject:
         inventory = self._inventory
         if not inventory.configs and not wanted and not find_scripts(inventory):
             raise NOT_A_CONFIG.refusal("there is no MMDetection config in this folder", inventory.folder)
@@ -101,8 +106,8 @@ class Move:
         scripts = move_scripts(inventory, taken, self._options, any(one.data == "carried" for one in moved))
         findings += scripts.findings
         changed |= bool(scripts.files)
-        self._mirror(contents, selection, code, changed)
-        contents.files.update(scripts.files)
+        contents.files.update({**code.files, **scripts.files})
+        findings += self._mirror(contents, selection, code, changed, output)
         causes = by_cause(map(self._at_lasting_place, findings))
         first = (used or [self._install_for("")])[0]
         project = MovedProject(
@@ -111,50 +116,60 @@ class Move:
             target=str(self._options.target),
             changed=changed,
             output=output,
-            report=next(free_names(inventory, REPORT)) if output and changed else None,
+            report=next(free_names(inventory, REPORT)) if output and (changed or contents.shared) else None,
             configs=tuple(moved),
             ported=code.ported,
             carried=code.carried,
             carried_stock=code.stock_count,
-            skipped=dict(sorted(selection.skipped.items())),
+            skipped=dict(sorted({**inventory.left_out, **selection.skipped}.items())),
             scripts=tuple(scripts.files),
             checkpoints={name: _config_of(name, moved) for name in inventory.checkpoints},
             packages=tuple(sorted(code.packages)),
             findings=tuple(map(as_one, causes)),
+            linked=dict(sorted(contents.shared.items())),
+            copied_bytes=contents.size(),
         )
         if output:
             if project.report:
                 contents.files[project.report] = report.page(project, causes).encode()
+            if announce and project.copied_bytes >= report.MUCH_ROOM:
+                announce(
+                    f"Copying checkpoints and other files: up to {report.gibibytes(project.copied_bytes)}."
+                )
             write_folder(output, contents)
         return project
 
-    def _mirror(self, contents: Contents, selection: Selection, code: Modules, changed: bool) -> None:
+    def _mirror(
+        self, contents: Contents, selection: Selection, code: Modules, changed: bool, output: str | None
+    ) -> list[Finding]:
         """Everything else goes along as it is, but for what would hide the installed mmdet and mmcv."""
         inventory = self._inventory
         hidden = [posixpath.join(root, "mmdet") for root in inventory.mmdet_roots] + inventory.own_mmcv
 
-        def goes_along(names: Iterable[str]) -> Iterator[str]:
-            for name in names:
-                if name not in selection.skipped and not (changed and any(is_below(name, f) for f in hidden)):
-                    yield name
+        def goes_along(name: str) -> bool:
+            is_hidden = name in ("mmdet", "mmcv") or any(is_below(name, folder) for folder in hidden)
+            return name not in selection.skipped and not (changed and is_hidden)
 
-        contents.files.update(code.files)
-        contents.copies = {name: inventory.path(name) for name in goes_along(inventory.copied)}
-        contents.links = {
-            name: os.path.abspath(inventory.path(name)) for name in goes_along(inventory.linked)
-        }
-        for new, old in code.copies.items():
-            (contents.links if old in inventory.linked else contents.copies)[new] = os.path.abspath(
-                inventory.path(old)
-            )
-        for name in ("mmdet", "mmcv") if changed else ():
-            contents.links.pop(name, None)
+        named = named_paths(inventory, selection.read)
+        mirror = Mirror(inventory, named, contents)
+        mirror.fill(goes_along)
+        findings = mirror.findings
+        beside = {new: old for new, old in code.copies.items() if os.path.isfile(inventory.path(old))}
+        contents.copies.update((new, inventory.path(old)) for new, old in beside.items())
+        contents.aliases.update((new, old) for new, old in code.copies.items() if new not in beside)
+        moved = {new: old for old, new in {**code.ported, **code.carried}.items() if inventory.has(old)}
+        contents.origins = {**moved, **beside}
+        if output:
+            paths = Paths(inventory, output)
+            paths.rewrite(contents)
+            findings += [*paths.findings, *paths.unreached(named)]
         for install in self._installs.values():
             codebase = install.codebase
             for module in filter(codebase.in_mmdet, codebase.modules()) if codebase.has_stock else ():
                 name = codebase.file_name(module) or ""
                 if name not in code.carried and name not in code.ported and codebase.is_edited(module):
                     selection.skipped[name] = "no config needs it, and it differs from stock mmdet"
+        return findings
 
     def _of_install(self, install: Install) -> Iterator[Finding]:
         codebase, stock, inventory = install.codebase, self._stock, self._inventory

@@ -130,7 +130,7 @@ class Ports:
                 code.stock_count += 1
             _forward(code, install, module, new, package.module_name(module))
             if "__file__" in codebase.file(module).names:  # It may read the files beside it.
-                for name in (*inventory.copied, *inventory.linked):
+                for name in (*inventory.copied, *inventory.large, *inventory.links):
                     if posixpath.dirname(name) == posixpath.dirname(old) and not name.endswith(".py"):
                         code.copies[posixpath.join(posixpath.dirname(new), posixpath.basename(name))] = name
         for provider in named.values():

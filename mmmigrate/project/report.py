@@ -12,6 +12,12 @@ from mmmigrate.code.modules.carry import MARK
 from mmmigrate.findings import Finding, printable
 from mmmigrate.project.result import MovedProject, as_one
 
+MUCH_ROOM = 2**30
+
+
+def gibibytes(size: int) -> str:
+    return f"{size / 2**30:.1f} GiB"
+
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
@@ -27,7 +33,9 @@ def summary(project: MovedProject) -> list[str]:
         "ported": project.ported and f"{_count(len(project.ported), 'module')}, now ordinary 3.x code",
         "carried": (project.carried or stock) and f"{_count(len(project.carried), 'module')}{stock}",
         "skipped": project.skipped and _count(len(project.skipped), "file"),
-        "checkpoints": project.checkpoints and f"{len(project.checkpoints)}, linked",
+        "checkpoints": project.checkpoints and f"{len(project.checkpoints)}, copied",
+        "linked": ", ".join([*project.linked][:3] + ["..."] * (len(project.linked) > 3)),
+        "room": project.copied_bytes >= MUCH_ROOM and f"up to {gibibytes(project.copied_bytes)}",
         "also needs": ", ".join(project.packages),
     }
     return [f"{kind} {release}, for {project.target}", *(f"  {k:<12}{v}" for k, v in rows.items() if v)]
@@ -85,10 +93,17 @@ def page(project: MovedProject, causes: Sequence[list[Finding]]) -> str:
         ),
         (
             "Checkpoints",
-            "They are links to the old files. Each command writes a copy that fits the config, or says why "
+            "They are copies of the old files. Each command writes one that fits the config, or says why "
             "it cannot. Where it says CONFIG, put in the one that trained the file.",
             list(_conversions(project)),
             "sh",
+        ),
+        (
+            "Linked datasets",
+            "The old project and this one share these, so a change to one of their files shows in both. They "
+            "are in `.gitignore`. Everything else is a copy.",
+            [f"{name} -> {target}" for name, target in project.linked.items()],
+            "text",
         ),
         ("Warnings and notes", "", told("warning", "note"), "text"),
         ("Ported", "These are ordinary modules of 3.x now.", _moves(project.ported.items()), "text"),

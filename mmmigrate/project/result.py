@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Iterable, Literal, Mapping
 
 from mmmigrate.findings import Finding
@@ -51,6 +51,9 @@ class MovedProject:
     packages: tuple[str, ...]
     """What the moved code imports, beyond mmdet and what comes with it."""
     findings: tuple[Finding, ...]
+    linked: Mapping[str, str] = field(default_factory=dict)
+    """The datasets that the two projects share, each with the folder that its link leads to."""
+    copied_bytes: int = 0
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -37,6 +37,8 @@ class Selection:
     skipped: dict[str, str] = field(default_factory=dict)
     """What is left out, and why."""
     findings: list[Finding] = field(default_factory=list)
+    read: list[Config] = field(default_factory=list)
+    """All the configs that can be read, also those that do not move."""
 
 
 def select(
@@ -64,6 +66,10 @@ def select(
                 read[name] = reader.resolve(read_source(inventory.path(name)), bases=[])
         if progress and len(names) > 20:
             progress("Reading", index + 1, len(names))
+    selection.read = list(read.values())
+    for name in set(inventory.configs).difference(names, fixtures):
+        with contextlib.suppress(MigrateError):
+            selection.read.append(reader.read(inventory.path(name)))
     foreign = foreign_configs(read.values())
     selection.foreign = [name for name, config in read.items() if config in foreign]
     for name in (name for name in failures if name not in selection.foreign):

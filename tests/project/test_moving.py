@@ -373,16 +373,6 @@ def test_a_plugin_stays_as_it_is_for_2_28(example, tmp_path):
     assert said(migrate_project(example, to="2.28")) == [("not-ported", "dataset.py", 1)]
 
 
-def test_data_and_checkpoints_are_linked_and_safe_from_training(move, tmp_path):
-    moved = move({**TOY_FORK, "data/coco/a.json": "{}", "work_dirs/toy/epoch_1.pth": b"old"})
-    assert (tmp_path / "new/data").resolve() == tmp_path / "old/data"
-    assert (tmp_path / "new/work_dirs/toy/epoch_1.pth").is_symlink()
-    assert moved.checkpoints == {"work_dirs/toy/epoch_1.pth": "configs/toy.py"}
-    assert read_config(tmp_path / "new/configs/toy.py").tree["work_dir"] == "./work_dirs/toy_3.3"
-    page = (tmp_path / "new/MIGRATION.md").read_text()
-    assert "mmmigrate weights convert work_dirs/toy/epoch_1.pth --config configs/toy.py -o" in page
-
-
 def test_nothing_is_written_through_links_or_outside(move, tmp_path):
     outside = write(tmp_path / "outside", {"base.py": TOY_CONFIG, "linked.py": TOY_CONFIG})
     write(tmp_path / "old", TOY_FORK)
@@ -412,9 +402,9 @@ def test_a_failed_write_leaves_nothing(move, tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(os, "symlink", full)
+    monkeypatch.setattr(os, "utime", full)
     with pytest.raises(MigrateError, match="No space left"):
-        move({**TOY_FORK, "a.pth": b""})
+        move(TOY_FORK)
     assert [path.name for path in tmp_path.iterdir()] == ["old"]
 
 

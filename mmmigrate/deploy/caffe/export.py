@@ -68,7 +68,7 @@ def export_to_caffe(
         files[os.fspath(output)] = _caffemodel(plan, checkpoint)
     if save_table is not None:
         files[os.fspath(save_table)] = table_text(report.pairs, report.by_order_alone)
-    write_files(files)
+    write_files(files, keep_links=False)
     return report
 
 
