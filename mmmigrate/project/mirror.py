@@ -47,7 +47,7 @@ class Mirror:
         outputs = names["output"] | {name for name in inventory.folders if name.endswith("work_dirs")}
         mixed = {folder for name in (*worked_on, *outputs) for folder in parents(name)}
         projects = {folder for name in inventory.configs for folder in parents(name)}
-        # A folder of images that holds a script or a checkpoint is copied, but for its folders that hold none.
+        # Images beside a script or a checkpoint are copied. Their subfolders can still be linked.
         split = names["images"] - projects
         found = {
             folder
