@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from dataclasses import replace
 from typing import Any
 
 from mmmigrate.api.weights_target import make_plan
@@ -11,7 +13,6 @@ from mmmigrate.findings import BAD_OPTION, Code, Finding, MigrateError, PathLike
 from mmmigrate.knowledge.releases import BACKGROUND_LAST, V2, Release, target_for
 from mmmigrate.weights import tensors
 from mmmigrate.weights.cascades import KEPT, dropped_boxes
-from mmmigrate.weights.classes import UNKNOWN_RELEASE
 from mmmigrate.weights.copies import convert_others
 from mmmigrate.weights.formats import NOT_A_CHECKPOINT
 from mmmigrate.weights.match import KeyRules, LoadPlan
@@ -19,10 +20,36 @@ from mmmigrate.weights.memory import within_memory
 from mmmigrate.weights.plain import plain_checkpoint
 from mmmigrate.weights.read import is_key_list
 from mmmigrate.weights.releases import MARK, mark, release_of
-from mmmigrate.weights.report import BACKBONE_UNFIT, INCOMPLETE, WeightsReport, findings, report
+from mmmigrate.weights.report import (
+    BACKBONE_UNFIT,
+    INCOMPLETE,
+    LAYERS_LEFT_OUT,
+    WeightsReport,
+    findings,
+    report,
+)
 from mmmigrate.weights.state import find_state, meta_of
 
 MADE_PLAIN = Code("made-plain", "Values beside the tensors are saved in types that `weights_only` takes.")
+_OTHER_FORMATS = {
+    suffix: name
+    for name, suffixes in {
+        "safetensors": ".safetensors",
+        "ONNX": ".onnx .ort",
+        "TensorRT's": ".engine .trt .plan",
+        "Caffe's": ".caffemodel .prototxt",
+        "TorchScript or an exported program": ".torchscript .ts .jit .ptl .pt2 .pte",
+        "TensorFlow's": ".pb .tflite .keras",
+        "HDF5": ".h5 .hdf5",
+        "NumPy's": ".npy .npz",
+        "Core ML": ".mlmodel .mlpackage",
+        "that of another runtime": ".param .params .pdparams .pdmodel .mnn .rknn .om .gguf .weights .wts",
+        "a plain pickle": ".pkl .pickle",
+        "text": ".json .xml .yaml .yml .txt .py",
+        "a compressed archive": ".zip .gz .tgz .bz2 .xz .7z",
+    }.items()
+    for suffix in suffixes.split()
+}
 
 
 def convert_weights(
@@ -52,8 +79,10 @@ def convert_weights(
     if prototxt is not None:
         return export_to_caffe(checkpoint, prototxt, output, table, save_table, eps)
     refuse_overwriting(output, [path for path in (checkpoint, config, against) if path is not None])
-    if str(output).endswith(".safetensors"):
-        raise BAD_OPTION.refusal("the output is in torch's format, not safetensors", output, "name it .pth")
+    if (suffix := os.path.splitext(output)[1].lower()) in _OTHER_FORMATS:
+        message = f"the output is in torch's format, not {_OTHER_FORMATS[suffix]}"
+        fix = "give the network as --prototxt" if suffix == ".caffemodel" else "name it .pth"
+        raise BAD_OPTION.refusal(message, output, fix)
     if is_key_list(checkpoint):
         raise NOT_A_CHECKPOINT.refusal("this is JSON, with no tensors to convert", checkpoint)
     plan, versions = make_plan(checkpoint, config, against, to, source, rename)
@@ -74,7 +103,11 @@ def convert_weights(
     if plan.missing or plan.misfits:
         message = f"written without {len(plan.missing) + len(plan.misfits)} of the model's tensors"
         notes.append(INCOMPLETE.error(f"{message}: it serves to start training, not to detect", output))
-    return report(plan, notes)
+    result = report(plan, notes)
+    graded = (
+        replace(one, severity="error") if one.code == LAYERS_LEFT_OUT.name else one for one in result.findings
+    )
+    return replace(result, findings=tuple(graded))
 
 
 def _converted(content: Any, plan: LoadPlan, versions: Any) -> tuple[dict[Any, Any], list[Finding]]:
@@ -95,8 +128,7 @@ def _release(plan: LoadPlan) -> Release:
 
 
 def _mark(plan: LoadPlan, state: dict[str, Any]) -> dict[str, Any]:
-    in_doubt = any(finding.code == UNKNOWN_RELEASE.name for finding in plan.findings)
-    if release_of(plan.source).release is None and (in_doubt or _release(plan) < BACKGROUND_LAST):
+    if release_of(plan.source).release is None and _release(plan) < BACKGROUND_LAST:
         return {}  # A doubt about the order of classes must not become a certainty.
     earlier = plan.source.meta.get(MARK)
     boxes = dropped_boxes(plan.moves, state) or (isinstance(earlier, dict) and earlier.get(KEPT))

@@ -79,7 +79,9 @@ class Trial:
         self.model.eval()
 
     def build_with_config_weights(self) -> None:
-        with self.attempt("build the model with its weights", "model"):
+        from mmmigrate.runtime.restricted import restricted_loading
+
+        with self.attempt("build the model with its weights", "model"), restricted_loading():
             model = self.mmdet.build_model(copy.deepcopy(self.cfg))
             model.init_weights()
             if self.cfg.get("load_from"):

@@ -15,7 +15,7 @@ from mmmigrate.weights.state import StateInfo
 UNKNOWN_RELEASE = Code("unknown-release", "A checkpoint does not show whether its background class is first.")
 CONVERTED_ELSEWHERE = Code("converted-elsewhere", "Another tool converted a 1.x checkpoint, maybe wrongly.")
 
-_NAME_RELEASE = "name the release that trained it: --from 1.0, or source='1.0' among the hook's options"
+_NAME_RELEASE = "name the release that trained it, as in --from 1.0, or source='1.0' among the hook's options"
 _LAYER = re.compile(START + r"(bbox|rpn|mask|mask_iou)_head(?:\.\d+)?\.(\w+)(\.\d+)?\.(?:weight|bias)$")
 # Per-class outputs of an RoI head -> the rows that one class has in them.
 _PER_CLASS = {("bbox", "fc_reg"): 4, ("mask", "conv_logits"): 1, ("mask_iou", "fc_mask_iou"): 1}
@@ -42,12 +42,22 @@ def _background_moves(source: StateInfo, target: StateInfo) -> tuple[dict[str, R
     if release and release >= BACKGROUND_LAST and _moves_its_heads(source, target):
         message = (
             f"the heads have the keys of 1.x, but this is taken for {release_of(source).evidence}\n"
-            "They are put under roi_head with their classes in the order that they have."
+            "Under roi_head, their classes would stay in the order that they have."
         )
-        fix = "if 1.x trained it, add --from 1.0; if it is a detector of your own, give its config"
-        return {}, [UNKNOWN_RELEASE.warning(message, source.name, fix)]
+        fix = f"{_NAME_RELEASE}; if it is a detector of your own, give its config"
+        return {}, [UNKNOWN_RELEASE.finding("note" if source.release else "error", message, source.name, fix)]
     if wanted < BACKGROUND_LAST or (release and release >= RPN_BACKGROUND_LAST):
         return {}, _converted_elsewhere(source)
+    if source.may_be_upgraded and not source.release and release and release < BACKGROUND_LAST:
+        message = (
+            "this SSD checkpoint of 1.x may have been through mmdet's upgrade_model_version.py, which leaves "
+            "no mark\nConverting it a second time would mix up its classes."
+        )
+        fix = (
+            "if it is as 1.x saved it, add --from 1.0, or source='1.0' among the hook's options; "
+            "if that script made it, use the original file instead"
+        )
+        return {}, [UNKNOWN_RELEASE.error(message, source.name, fix)]
     if _is_a_lookalike(source, target):
         return {}, []
     if release is None and target.legacy_anchors and has_key(OLD_SSD, source.shapes):
@@ -71,8 +81,8 @@ def _moves_between(
     if release is None:
         return {}, _doubts(source, changes)
     if softmax is None:
-        message = "nothing shows whether the dense head used a softmax; it is taken for the usual sigmoid"
-        return changes, [UNKNOWN_RELEASE.warning(message, source.name, "give the model's config")]
+        message = "nothing shows whether the dense head used a softmax, whose classes would have to move"
+        return changes, [UNKNOWN_RELEASE.error(message, source.name, "give the model's config with --config")]
     return changes, []
 
 
@@ -148,15 +158,15 @@ def _doubts(source: StateInfo, possible: dict[str, Rows]) -> list[Finding]:
     settled = has_key(r"(roi_head|transformer|decoder)\.", source.shapes)
     doubtful = [key for key in possible if "rpn_head." in key or not settled]
     if doubtful:
-        message = f"{doubtful[0]} is taken to have the background last, as from 2.5 on; no meta says so"
-        return [UNKNOWN_RELEASE.warning(message, source.name, _NAME_RELEASE)]
+        message = f"{doubtful[0]} has the background first or last, by release, and no meta says which"
+        return [UNKNOWN_RELEASE.error(message, source.name, _NAME_RELEASE)]
     return []
 
 
 def _converted_elsewhere(source: StateInfo) -> list[Finding]:
     stated = parse_release(source.meta.get("mmdet_version"))
     saved_by = parse_release(source.meta.get("mmcv_version")) or (0, 0)
-    if MARK in source.meta or not stated or stated >= BACKGROUND_LAST or saved_by >= (1, 0):
+    if source.release or MARK in source.meta or not stated or stated >= BACKGROUND_LAST or saved_by >= (1, 0):
         return []
     if not has_key(r"roi_head\.", source.shapes) or "bbox_roi_extractor" not in saved_model(source.meta):
         return []
@@ -164,4 +174,5 @@ def _converted_elsewhere(source: StateInfo) -> list[Finding]:
         "this 1.x checkpoint already has the keys of 2.x, so it is not converted again\n"
         "If upgrade_model_version.py made it, the biases of rpn_cls and fc_reg are in the wrong rows."
     )
-    return [CONVERTED_ELSEWHERE.warning(message, source.name, "convert the original 1.x file instead")]
+    fix = "use the original 1.x file; to take this one as it is, add --from 2.28 (source='2.28' for the hook)"
+    return [CONVERTED_ELSEWHERE.error(message, source.name, fix)]

@@ -9,6 +9,7 @@ import math
 import mmap
 import os
 import re
+import struct
 import zipfile
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
@@ -29,6 +30,7 @@ MAX_INDEX = 512 * 2**20
 MAX_EXPANSION = 20
 """How many times its own size a file may stand for, by compression or by sharing."""
 
+IF_TRUSTED = "if you trust it, load it where it was made and save only `state_dict` and `meta`"
 _AGAIN = "download or copy it again"
 _UNPACK = "unpack it, and name the checkpoint inside"
 _IMPOSTORS = (
@@ -57,6 +59,16 @@ class Archive:
     rebuild: Callable[[Callable[[Stored], Any]], Any]
     """The same again, with each tensor made by the given function."""
     data: Callable[[Storage], bytes]
+    is_zip: bool = False
+
+    def vector(self, tensor: Stored) -> list[float]:
+        """The values of a small tensor of floats with one axis. Empty for any other."""
+        code = {"float64": "d", "float32": "f", "float16": "e"}.get(tensor.storage.dtype)
+        if code is None or len(tensor.shape) != 1 or tensor.shape[0] > 2**16:
+            return []
+        data, width = self.data(tensor.storage), tensor.storage.width
+        places = (tensor.start + index * tensor.stride[0] for index in range(tensor.shape[0]))
+        return [struct.unpack_from(f"<{code}", data, place * width)[0] for place in places]
 
 
 @contextlib.contextmanager
@@ -86,8 +98,7 @@ def open_archive(path: PathLike) -> Iterator[Archive]:
             raise
         except ForbiddenName as name:
             message = f"the file names `{name}`, which loading would run, so it is not loaded"
-            fix = "if you trust it, load it where it was made and save only `state_dict` and `meta`"
-            raise UNSAFE.refusal(message, path, fix) from None
+            raise UNSAFE.refusal(message, path, IF_TRUSTED) from None
         except Exception as error:  # A damaged pickle can raise anything.
             raise (out_of_memory(path) if is_out_of_memory(error) else _damaged(error, path)) from None
 
@@ -146,6 +157,7 @@ def _zip(file: Any, path: PathLike) -> Archive:
         content,
         lambda tensor: CheckpointUnpickler(io.BytesIO(index), tensor).load(),
         lambda storage: archive.read(members[f"data/{storage.key}"])[: storage.length * storage.width],
+        is_zip=True,
     )
 
 

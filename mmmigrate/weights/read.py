@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+from dataclasses import replace
 from typing import Any, Literal
 
 from mmmigrate.files import read_bytes
@@ -13,6 +14,7 @@ from mmmigrate.findings import TOO_LARGE, Code, PathLike, Place
 from mmmigrate.weights.formats import MAX_EXPANSION, NOT_A_CHECKPOINT, open_archive
 from mmmigrate.weights.state import Shape, StateInfo, find_state, meta_of, shapes_of
 from mmmigrate.weights.unpickle import MAX_BROADCAST, are_sizes
+from mmmigrate.weights.upgraded_ssd import may_be_upgraded
 
 BAD_KEY_LIST = Code("bad-key-list", "A JSON file does not hold the keys of a checkpoint or model.")
 
@@ -33,6 +35,9 @@ def read_state_info(path: PathLike, side: Side = "checkpoint") -> StateInfo:
     else:
         with open_archive(path) as archive:
             info = state_info_of(archive.content, path)
+            info = replace(
+                info, may_be_upgraded=may_be_upgraded(archive.content, archive.is_zip, archive.vector)
+            )
     if max(map(len, info.shapes)) > MAX_KEY:
         raise NOT_A_CHECKPOINT.refusal(f"a key is longer than the limit of {MAX_KEY} characters", path)
     return info

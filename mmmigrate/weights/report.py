@@ -109,7 +109,7 @@ def _other_shapes(plan: LoadPlan) -> list[Finding]:
         message = f"trained with {cause}, so not loaded: {modules(keys)}\n{_example(plan, keys[0])}"
         found.append(SHAPES_DIFFER.warning(message, file, fix))
     explained = {key for setting in settings for key in setting.keys}
-    heads = {key: None for key in plan.misfits if key not in explained and _is_class_head(plan, key)}
+    heads = {key: None for key in plan.misfits if key not in explained and is_class_head(plan, key)}
     others = [key for key in plan.misfits if key not in heads and key not in explained]
     if heads:
         found.append(_other_classes(plan, list(heads)))
@@ -226,7 +226,7 @@ def _unfit_backbone(plan: LoadPlan) -> Finding | None:
     return BACKBONE_UNFIT.error(message, plan.source.name, fix)
 
 
-def _is_class_head(plan: LoadPlan, key: str) -> bool:
+def is_class_head(plan: LoadPlan, key: str) -> bool:
     has, wants = shapes(plan, key)
     return bool(has and wants and has[1:] == wants[1:] and _CLASS_LAYER.search(key))
 

@@ -28,6 +28,8 @@ class StateInfo:
     """Whether a model's dense head scores with a softmax, which shapes do not show."""
     legacy_anchors: bool = False
     """The model places its anchors as 1.x did."""
+    may_be_upgraded: bool = False
+    """An SSD checkpoint whose classes mmdet's own converter may have moved already."""
 
 
 def agree(one: Shape, other: Shape) -> bool:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 import sys
 
@@ -201,6 +202,17 @@ def test_it_stops_when_nothing_fits(load, state, path):
     assert "nothing-fits" in load(path, other, HOOK).error
     assert not load(path, other).error
     assert not load(path, other, HOOK + "mmmigrate_hook = dict(allow_unfit=True)").error
+
+
+@pytest.mark.parametrize("fault", ["half a backbone", "a renamed neck", "only heads"])
+def test_it_stops_when_a_part_is_mostly_unloaded(load, state, fault):
+    given = {
+        "half a backbone": {k: v for k, v in state.items() if not re.match(r"backbone\.layer[234]", k)},
+        "a renamed neck": {k.replace("neck.", "top.x_"): v for k, v in state.items()},
+        "only heads": {k: v for k, v in state.items() if not k.startswith("backbone.")},
+    }[fault]
+    assert "mostly-unloaded" in load(paths.init_detector, given, HOOK).error
+    assert load(paths.init_detector, given, HOOK + "mmmigrate_hook = dict(allow_unfit=True)\n").error == ""
 
 
 def test_two_equal_backbones_stop_it_until_a_rule_chooses(load, state):

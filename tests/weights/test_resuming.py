@@ -82,3 +82,26 @@ def test_a_checkpoint_that_fits_resumes_though_its_config_starts_with_a_path(fre
     file = save(tmp_path / "old.pth", dict(checkpoint, state_dict=state))
     resumed = fresh(paths.run, paths.resume, write_config(tmp_path, HOOK), file)
     assert (resumed.error, resumed.differs_from(state)) == ("", [])
+
+
+def test_iterations_are_counted_anew_on_another_number_of_gpus(fresh, tmp_path):
+    """The figure is that of stock 2.28, which this also checks there."""
+    _, state, _ = old_training(tmp_path)
+    meta = dict(epoch=2, iter=2, config="gpu_ids = range(0, 2)\n", mmdet_version="2.28.2")
+    file = save(tmp_path / "old.pth", dict(meta=meta, state_dict=state))
+    for more in (HOOK, "")[: 4 - MMDET_MAJOR]:
+        assert fresh(training_state, write_config(tmp_path, more), file)[0] == 4
+
+
+@pytest.mark.mmdet(3)
+def test_a_finished_checkpoint_is_never_resumed_for_no_step(fresh, tmp_path):
+    from mmmigrate import convert_weights
+
+    checkpoint, state, _ = old_training(tmp_path)
+    checkpoint["meta"]["epoch"] = 12
+    old, new = save(tmp_path / "old.pth", checkpoint), str(tmp_path / "new.pth")
+    convert_weights(old, new, config=write_config(tmp_path))
+    config = write_config(tmp_path, HOOK)
+    assert "no step is left" in fresh(paths.run, paths.resume, config, old).error
+    assert fresh(training_state, config, new)[0] == 0
+    assert fresh(paths.run, paths.resume, config, new).differs_from(state) == []

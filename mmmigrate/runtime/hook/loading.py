@@ -7,17 +7,28 @@ from collections import OrderedDict
 from dataclasses import replace
 from typing import Any, Callable, Mapping
 
-from mmmigrate.findings import Finding, MigrateError, printable
+from mmmigrate.findings import Finding, has_errors, printable
 from mmmigrate.knowledge.releases import BACKGROUND_LAST
 from mmmigrate.options import source_release
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.runtime.hook import options as hook_options
 from mmmigrate.runtime.hook.reads import Read, origin
+from mmmigrate.runtime.hook.unloaded import GO_ON, mostly_unloaded
 from mmmigrate.runtime.models import describe_model
+from mmmigrate.runtime.restricted import CheckpointError
+from mmmigrate.weights.classes import row_changes
 from mmmigrate.weights.formats import NOT_A_CHECKPOINT
 from mmmigrate.weights.match import LoadPlan, match
 from mmmigrate.weights.releases import has_heads_of_2x, release_of
-from mmmigrate.weights.report import BACKBONE_UNFIT, NOTHING_FITS, findings, incomplete, modules, summary
+from mmmigrate.weights.report import (
+    BACKBONE_UNFIT,
+    LAYERS_LEFT_OUT,
+    NOTHING_FITS,
+    findings,
+    incomplete,
+    modules,
+    summary,
+)
 from mmmigrate.weights.state import StateInfo, find_state, shapes_of
 from mmmigrate.weights.tensors import carry_out, moved
 
@@ -25,10 +36,6 @@ _UNFIT = (NOTHING_FITS.name, BACKBONE_UNFIT.name)
 _LEVELS = {"error": logging.ERROR, "warning": logging.WARNING, "note": logging.INFO}
 # The stock loader lists every key that is left over. The summary stands in its place.
 _SILENT = logging.Logger("mmmigrate.silent", logging.CRITICAL)
-
-
-class CheckpointError(MigrateError, RuntimeError):
-    """A RuntimeError too, since that is what mmdet's own loaders raise."""
 
 
 def load(
@@ -71,10 +78,10 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     options = hook_options.current()
     if not state and target.shapes and not options.allow_unfit:
         raise CheckpointError(NOT_A_CHECKPOINT.error("there is no dict of named tensors to load", read.name))
-    source = StateInfo(shapes_of(state), read.name, read.meta)
+    source = StateInfo(shapes_of(state), read.name, read.meta, may_be_upgraded=read.may_be_upgraded)
     # The options also meet the checkpoints that this very training saves, which need neither.
     named = source_release(options.source)
-    is_open = release_of(source).release is None
+    is_open = named and (release_of(source).release is None or has_errors(row_changes(source, target)[1]))
     if named and is_open and (named >= BACKGROUND_LAST or not has_heads_of_2x(source)):
         source = replace(source, release=named)
     plan = match(source, target, () if source.shapes == target.shapes else options.rename)
@@ -83,10 +90,20 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     for finding in findings(plan):
         if finding.severity == "error" and not (options.allow_unfit and finding.code in _UNFIT):
             raise CheckpointError(finding)
+    if not options.allow_unfit and (unfit := mostly_unloaded(plan) or _shallower(plan)):
+        raise CheckpointError(unfit)
     if options.strict and (plan.missing or plan.misfits):
         raise CheckpointError(incomplete(plan))
     read.plan = plan
     return plan
+
+
+def _shallower(plan: LoadPlan) -> Finding | None:
+    """A detector that loads whole looks ready to detect."""
+    if plan.missing or plan.misfits or not any("_head." in key for key in plan.moves):
+        return None
+    found = next((one for one in findings(plan) if one.code == LAYERS_LEFT_OUT.name), None)
+    return found and replace(found, severity="error", fix=f"{found.fix}; to train it, {GO_ON}")
 
 
 def _keep_to_prefix(plan: LoadPlan, prefix: str) -> None:

@@ -32,7 +32,7 @@ def configure(
     strict: stop unless every tensor of the module is loaded.
     rename: pairs of a regular expression and its replacement, for keys that do not fit as they are.
     source: the release that trained checkpoints which do not show it themselves.
-    allow_unfit: go on even when next to nothing fits.
+    allow_unfit: go on even when most of a module is not loaded.
     """
     global _from_code
     _from_code = _checked(dict(strict=strict, rename=rename, source=source, allow_unfit=allow_unfit))

@@ -5,18 +5,14 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
-import os
-import pickle
 import sys
 from contextvars import ContextVar
 from typing import Any, Callable, Iterator
 
-from mmmigrate.findings import MigrateError
 from mmmigrate.runtime.adapters import adapter
-from mmmigrate.runtime.hook import backbones, loading, protection, reads, resuming
+from mmmigrate.runtime.hook import backbones, loading, reads, resuming
 from mmmigrate.runtime.hook import options as hook_options
-from mmmigrate.weights import tensors
-from mmmigrate.weights.formats import UNSAFE, is_safetensors, open_archive
+from mmmigrate.runtime.restricted import restricted_loading
 
 _prefix: ContextVar[str] = ContextVar("prefix", default="")
 _served: ContextVar[Any] = ContextVar("served", default=None)
@@ -32,10 +28,10 @@ def install() -> None:
     _wrap(checkpoints.CheckpointLoader, "load_checkpoint", _read)
     _wrap(adapter().first_weights_initialiser(), "__call__", _initialise)
     _rebind(checkpoints, "load_state_dict", _load)
-    if hasattr(checkpoints, "_safe_torch_load"):
-        _wrap(checkpoints, "_safe_torch_load", protection.load_protected)
     for runner in adapter().RUNNERS:
         _wrap(runner, "resume", resuming.resume)
+        if hasattr(runner, "load_or_resume"):
+            _wrap(runner, "load_or_resume", resuming.load_or_resume)
     if adapter().EMA_HOOK:
         _wrap(adapter().EMA_HOOK, "after_load_checkpoint", _start_average)
     for name, loader in backbones.OWN_LOADERS.items():
@@ -84,29 +80,10 @@ def _make_config(stock: Any, config: Any, *arguments: Any, **keywords: Any) -> N
 def _read(stock: Any, loader: Any, filename: Any, *arguments: Any, **keywords: Any) -> Any:
     if _served.get() is not None:
         return _served.get()
-    try:
+    with restricted_loading():
         checkpoint = stock(loader, filename, *arguments, **keywords)
-    except Exception as error:
-        path = os.path.expanduser(filename)
-        if not os.path.isfile(path):
-            raise
-        _name_the_fault(path)
-        is_refused = isinstance(error, pickle.UnpicklingError) and tensors.loads_weights_only()
-        if not is_refused and not is_safetensors(path):
-            raise
-        checkpoint = protection.load_plain(path)
     reads.remember(checkpoint, str(filename))
     return checkpoint
-
-
-def _name_the_fault(path: str) -> None:
-    try:
-        with open_archive(path):
-            pass
-    except MigrateError as error:
-        # What a pickle may name is for mmdet's loader to decide, and its error is the cause then.
-        if error.finding.code != UNSAFE.name:
-            raise loading.CheckpointError(error.finding) from None
 
 
 def _load(stock: Any, module: Any, state_dict: Any, strict: bool = False, logger: Any = None) -> Any:

@@ -6,12 +6,15 @@ are recognised by identity, so a checkpoint reaches its other readers just as to
 
 from __future__ import annotations
 
+import os
 import weakref
+import zipfile
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from mmmigrate.weights.match import LoadPlan
 from mmmigrate.weights.state import find_state, meta_of
+from mmmigrate.weights.upgraded_ssd import may_be_upgraded
 
 
 @dataclass
@@ -22,6 +25,7 @@ class Read:
     logged: set[str] = field(default_factory=set)
     plan: LoadPlan | None = None
     """How it was last loaded."""
+    may_be_upgraded: bool = False
 
     @property
     def is_alive(self) -> bool:
@@ -35,7 +39,10 @@ def remember(checkpoint: Any, name: str) -> None:
     if isinstance(checkpoint, dict):
         values = find_state(checkpoint)[1].values()
         tensors = {id(value): weakref.ref(value) for value in values if hasattr(value, "is_sparse")}
-        _reads[:] = [Read(name, dict(meta_of(checkpoint)), tensors), *(r for r in _reads if r.is_alive)]
+        read = Read(name, dict(meta_of(checkpoint)), tensors)
+        is_zip = zipfile.is_zipfile(os.path.expanduser(name))
+        read.may_be_upgraded = may_be_upgraded(checkpoint, is_zip, lambda vector: vector.flatten().tolist())
+        _reads[:] = [read, *(r for r in _reads if r.is_alive)]
 
 
 def origin(state: Mapping[str, Any]) -> Read:

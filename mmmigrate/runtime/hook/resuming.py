@@ -3,37 +3,100 @@
 from __future__ import annotations
 
 import warnings
+from contextvars import ContextVar
 from typing import Any
 
-from mmmigrate.findings import Code
+from mmmigrate.findings import Code, MigrateError
 from mmmigrate.runtime.adapters import adapter, installed_release
-from mmmigrate.runtime.hook.loading import CheckpointError, log_finding
+from mmmigrate.runtime.hook.loading import log_finding
 from mmmigrate.runtime.hook.reads import origin
+from mmmigrate.runtime.restricted import CheckpointError
+from mmmigrate.source.read.config import read_text
 from mmmigrate.weights.match import LoadPlan, Move
-from mmmigrate.weights.releases import mark, saved_config
+from mmmigrate.weights.releases import MARK, mark, saved_config
 from mmmigrate.weights.rows import Rows
 from mmmigrate.weights.state import find_state, meta_of
 from mmmigrate.weights.tensors import moved
 
 CANNOT_RESUME = Code("cannot-resume", "A checkpoint's training state does not fit the running model.")
-RESUMED = Code("resumed", "The hook converted a checkpoint's training state in order to resume.")
+RESUMED = Code("resumed", "The hook converted a checkpoint's training state to resume, or left it out.")
 
-_START_ANEW = "give the file as load_from, which takes only its weights"
+_START_ANEW = "give the file as load_from and do not resume, which takes only its weights"
+_is_named: ContextVar[bool] = ContextVar("is_named", default=False)
+"""Training is about to start from the file in `load_from`, and `resume` is set."""
+
+
+class _OnlyWeights(Exception):
+    """The weights are loaded, and training starts at its first step."""
+
+
+def load_or_resume(stock: Any, runner: Any) -> None:
+    """On 3.x, a `resume = True` in the config also applies to a `load_from` from the command line."""
+    token = _is_named.set(
+        runner._load_from is not None and not isinstance(runner._train_loop, (dict, type(None)))
+    )
+    try:
+        stock(runner)
+    except _OnlyWeights:
+        runner._resume, runner._has_loaded = False, False
+        stock(runner)
+    finally:
+        _is_named.reset(token)
 
 
 def resume(stock: Any, runner: Any, *arguments: Any, **keywords: Any) -> None:
     """Stands in for `resume`, which takes the training state from what `load_checkpoint` returns."""
     load_checkpoint = runner.load_checkpoint
     with_optimizer = keywords.get("resume_optimizer", arguments[1] if len(arguments) > 1 else True)
+    meta: dict[str, Any] = {}
+    withheld: dict[str, str] = {}
 
     def load_and_convert(*arguments: Any, **keywords: Any) -> Any:
-        return _resumable(runner, load_checkpoint(*arguments, **keywords), with_optimizer)
+        checkpoint = load_checkpoint(*arguments, **keywords)
+        meta.update(meta_of(checkpoint))
+        if "config" in meta:  # The runner would run it, only to learn the number of GPUs.
+            withheld["config"] = saved_config(meta)
+            del meta["config"]
+            _recount_iterations(runner, meta, withheld["config"])
+        return _resumable(runner, {**checkpoint, "meta": meta}, with_optimizer)
 
     runner.load_checkpoint = load_and_convert
     try:
         stock(runner, *arguments, **keywords)
     finally:
         del runner.load_checkpoint
+    meta.update(withheld)  # 2.x keeps this dict, and saves it again.
+
+
+def _recount_iterations(runner: Any, meta: dict[str, Any], config: str) -> None:
+    """On another number of GPUs an epoch has another number of iterations, and 2.x counts them anew."""
+    if installed_release().has_mmengine:
+        is_by_epoch = hasattr(runner.train_loop, "run_epoch")
+    else:
+        is_by_epoch = not isinstance(runner, adapter().RUNNERS[1:])
+    try:
+        gpus = read_text(config, "meta.py").tree.get("gpu_ids")
+    except MigrateError:
+        return
+    if is_by_epoch and "iter" in meta and isinstance(gpus, (list, tuple, range)) and len(gpus):
+        meta["iter"] = int(meta["iter"] * len(gpus) / runner.world_size)
+
+
+def _require_steps(runner: Any, checkpoint: Any, name: str | None) -> None:
+    meta, loop = checkpoint["meta"], runner.train_loop
+    unit, end = ("epoch", loop.max_epochs) if hasattr(loop, "run_epoch") else ("iter", loop.max_iters)
+    is_finished = meta.get(unit, 0) >= end
+    if MARK in meta and (is_finished or "optimizer" not in checkpoint):
+        cause = "its training is finished" if is_finished else "it has no optimizer state"
+        message = (
+            f"this is a converted checkpoint and {cause}, so only its weights are taken, despite `resume`"
+        )
+        log_finding(RESUMED.note(message, name), runner.logger)
+        raise _OnlyWeights
+    if is_finished:
+        message = f"`resume` is set, and the checkpoint is at {unit} {meta[unit]} of {end}: no step is left"
+        fix = f"to fine-tune, set resume=False; to train on, raise train_cfg.max_{unit}s"
+        raise CheckpointError(CANNOT_RESUME.error(message, name, fix))
 
 
 def _resumable(runner: Any, checkpoint: Any, with_optimizer: bool) -> Any:
@@ -41,13 +104,12 @@ def _resumable(runner: Any, checkpoint: Any, with_optimizer: bool) -> Any:
     is_foreign = release.has_mmengine and "message_hub" not in checkpoint
     if plan is None:
         return checkpoint
-    if not {"epoch", "iter"} <= meta_of(checkpoint).keys():
+    if _is_named.get():
+        _require_steps(runner, checkpoint, plan.source.name)
+    meta, done = checkpoint["meta"], []
+    if not {"epoch", "iter"} <= meta.keys():
         message = "the checkpoint does not say at which epoch and iteration it was saved"
         raise CheckpointError(CANNOT_RESUME.error(message, plan.source.name, _START_ANEW))
-    meta = dict(checkpoint["meta"])
-    if "config" in meta:
-        meta["config"] = saved_config(meta)  # The runner parses it.
-    checkpoint, done = {**checkpoint, "meta": meta}, []
     if plan.changes_nothing and not is_foreign:
         return checkpoint
     # 2.x copies this meta, with its old mmdet_version, into every checkpoint that it saves from now on.
