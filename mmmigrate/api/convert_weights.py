@@ -22,8 +22,8 @@ from mmmigrate.weights.read import is_key_list
 from mmmigrate.weights.releases import MARK, mark, release_of
 from mmmigrate.weights.report import (
     BACKBONE_UNFIT,
+    COMPUTES_OTHERWISE,
     INCOMPLETE,
-    LAYERS_LEFT_OUT,
     WeightsReport,
     findings,
     report,
@@ -105,7 +105,7 @@ def convert_weights(
         notes.append(INCOMPLETE.error(f"{message}: it serves to start training, not to detect", output))
     result = report(plan, notes)
     graded = (
-        replace(one, severity="error") if one.code == LAYERS_LEFT_OUT.name else one for one in result.findings
+        replace(one, severity="error") if one.code in COMPUTES_OTHERWISE else one for one in result.findings
     )
     return replace(result, findings=tuple(graded))
 

@@ -7,10 +7,7 @@ import os
 import threading
 from typing import Any, Iterator
 
-import torch
-
 from mmmigrate.findings import MigrateError
-from mmmigrate.runtime.safe_load import UnsafeCheckpoint, safe_load
 from mmmigrate.weights import tensors
 from mmmigrate.weights.formats import IF_TRUSTED, UNSAFE, is_safetensors, open_archive
 
@@ -24,6 +21,7 @@ class CheckpointError(MigrateError, RuntimeError):
 @contextlib.contextmanager
 def restricted_loading() -> Iterator[None]:
     """Every loader of mmcv, mmengine and torch.hub ends in `torch.load`, so that is what is replaced."""
+    torch = tensors.import_torch()
     with _lock:
         stock, torch.load = torch.load, _load
         try:
@@ -33,6 +31,8 @@ def restricted_loading() -> Iterator[None]:
 
 
 def _load(f: Any, map_location: Any = None, *_: Any, **__: Any) -> Any:
+    from mmmigrate.runtime.safe_load import UnsafeCheckpoint, safe_load  # It imports torch.
+
     path = os.fspath(f) if isinstance(f, (str, os.PathLike)) and os.path.isfile(f) else None
     try:
         return tensors.load(path) if path and is_safetensors(path) else safe_load(f, map_location)

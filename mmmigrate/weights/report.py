@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Iterable, Sequence
 
 from mmmigrate.findings import Code, Finding, has_errors
+from mmmigrate.weights.cascades import NO_BACKGROUND_BOX
 from mmmigrate.weights.match import COUNTER, EMA_COPY, LoadPlan
 from mmmigrate.weights.misfits import other_settings, shapes, trained_classes
 from mmmigrate.weights.releases import release_of
@@ -22,6 +23,9 @@ BACKBONE_UNFIT = Code(
 )
 EMA_LEFT_OUT = Code("ema-left-out", "The tensors of a 2.x EMA hook are not loaded, and resuming needs them.")
 LAYERS_LEFT_OUT = Code("layers-left-out", "The model lacks layers that the loaded ones were trained with.")
+
+COMPUTES_OTHERWISE = (LAYERS_LEFT_OUT.name, NO_BACKGROUND_BOX.name)
+"""With these every tensor of the model may load, and it still does not detect as it was trained to."""
 
 _CLASS_LAYER = re.compile(r"cls|class|logits|fc_reg|fc_mask_iou|heatmap|convs_pred|cum_samples|center_prior")
 _BACKBONE = re.compile(r"(?<![^.])backbone\.")

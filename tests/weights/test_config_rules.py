@@ -24,7 +24,8 @@ def migrated(text, target=(2, 28), source=None):
         read_checkpoint=checkpoint_facts,
     )
     found = [f for f in migration.findings if f.code in ("detector-as-pretrained", "old-checkpoint")]
-    return list(migration.config.find("custom_imports.imports", [])), found
+    imports = migration.config.find("custom_imports.imports", [])
+    return [name for name in imports if name == "mmmigrate.hook" or not name.startswith("mmmigrate.")], found
 
 
 def pretrained(name, more="", kind="ResNet", **options):

@@ -17,7 +17,7 @@ from mmmigrate.weights.match import match
 from mmmigrate.weights.state import StateInfo
 from tests.conftest import MMDET_MAJOR, ON_FORK, TARGET
 from tests.weights import load_paths as paths
-from tests.weights.detectors import HOOK, V1_META, noise, part, save, state_of_1x, write_config
+from tests.weights.detectors import HOOK, V1_META, noise, part, save, state_of_1x, stock_configs, write_config
 
 pytestmark = pytest.mark.mmdet
 REFERENCE = Path(__file__).parent.parent / "reference_1x"
@@ -224,3 +224,57 @@ def test_a_quantized_model_converts_back_into_its_fused_float_form(tmp_path, per
     for back, exact in zip(restored.parameters(), original.parameters()):
         assert (back - exact).abs().max() <= exact.abs().max() / 127
     assert (restored(images) - original(images)).abs().max() < 0.02 * original(images).abs().max()
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.ENGINE", "model.safetensors", "model.caffemodel"])
+def test_a_name_that_promises_another_format_is_refused(state, tmp_path, name):
+    with pytest.raises(MigrateError, match="in torch's format, not"):
+        convert_weights(save(tmp_path / "old.pth", dict(state_dict=state)), tmp_path / name)
+    assert not (tmp_path / name).exists()
+
+
+def ssd_of_1x(bias, **more):
+    import torch
+
+    config = (
+        "# ssd.py\nmodel = dict(type='SingleStageDetector', bbox_head=dict(type='SSDHead', num_classes=3))\n"
+    )
+    state = {
+        "backbone.extra.0.weight": torch.zeros(4, 4, 1, 1),
+        "backbone.l2_norm.weight": torch.zeros(4),
+        "bbox_head.cls_convs.0.weight": torch.rand(12, 4, 3, 3),
+        "bbox_head.cls_convs.0.bias": torch.tensor(bias),
+        "bbox_head.reg_convs.0.weight": torch.zeros(16, 4, 3, 3),
+        "bbox_head.reg_convs.0.bias": torch.zeros(16),
+    }
+    return dict(meta=dict(mmdet_version="1.0.0", config=config), state_dict=state, **more)
+
+
+@pytest.mark.mmdet(2)
+@pytest.mark.parametrize(
+    ("bias", "more", "is_zip"),
+    [([5.0, -1, -2] * 4, {}, False), ([0.0] * 12, dict(optimizer={}), False), ([0.0] * 12, {}, True)],
+    ids=["by the background's bias", "by the order of entries", "by the format"],
+)
+def test_what_mmdets_own_converter_made_of_an_ssd_is_not_converted_again(tmp_path, bias, more, is_zip):
+    import torch
+
+    old, upgraded, new = (str(tmp_path / name) for name in ("old.pth", "upgraded.pth", "new.pth"))
+    torch.save(ssd_of_1x(bias, **more), old, _use_new_zipfile_serialization=False)
+    tool = runpy.run_path(str(stock_configs().parent / "tools/model_converters/upgrade_model_version.py"))
+    tool["convert"](old, upgraded, 3)
+    torch.save(torch.load(upgraded), upgraded, _use_new_zipfile_serialization=is_zip)
+    with pytest.raises(MigrateError, match="a second time"):
+        convert_weights(upgraded, new)
+    convert_weights(old, new)
+    key = "bbox_head.cls_convs.0.weight"
+    assert torch.load(new)["state_dict"][key.replace(".0.", ".0.0.")].equal(
+        torch.load(upgraded)["state_dict"][key]
+    )
+
+
+def test_an_ssd_that_cannot_tell_is_converted_once_its_release_is_named(tmp_path):
+    old = save(tmp_path / "old.pth", ssd_of_1x([0.0] * 12))
+    with pytest.raises(MigrateError, match="add --from 1"):
+        convert_weights(old, tmp_path / "new.pth")
+    assert convert_weights(old, tmp_path / "new.pth", source="1.0").findings == ()

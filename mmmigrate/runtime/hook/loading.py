@@ -22,7 +22,7 @@ from mmmigrate.weights.match import LoadPlan, match
 from mmmigrate.weights.releases import has_heads_of_2x, release_of
 from mmmigrate.weights.report import (
     BACKBONE_UNFIT,
-    LAYERS_LEFT_OUT,
+    COMPUTES_OTHERWISE,
     NOTHING_FITS,
     findings,
     incomplete,
@@ -90,7 +90,7 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     for finding in findings(plan):
         if finding.severity == "error" and not (options.allow_unfit and finding.code in _UNFIT):
             raise CheckpointError(finding)
-    if not options.allow_unfit and (unfit := mostly_unloaded(plan) or _shallower(plan)):
+    if not options.allow_unfit and (unfit := mostly_unloaded(plan) or _computes_otherwise(plan)):
         raise CheckpointError(unfit)
     if options.strict and (plan.missing or plan.misfits):
         raise CheckpointError(incomplete(plan))
@@ -98,11 +98,11 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     return plan
 
 
-def _shallower(plan: LoadPlan) -> Finding | None:
+def _computes_otherwise(plan: LoadPlan) -> Finding | None:
     """A detector that loads whole looks ready to detect."""
     if plan.missing or plan.misfits or not any("_head." in key for key in plan.moves):
         return None
-    found = next((one for one in findings(plan) if one.code == LAYERS_LEFT_OUT.name), None)
+    found = next((one for one in findings(plan) if one.code in COMPUTES_OTHERWISE), None)
     return found and replace(found, severity="error", fix=f"{found.fix}; to train it, {GO_ON}")
 
 
