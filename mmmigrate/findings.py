@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Callable, Iterable, Literal, NamedTuple, Union
 
 Severity = Literal["error", "warning", "note"]
@@ -39,9 +39,14 @@ class Finding:
     file: str | None = None
     line: int | None = None
     fix: str | None = None
+    subject: str | None = field(default=None, compare=False, repr=False)
+    """The type or file that it is about, for code that acts on findings. Messages are only for people."""
+
+    def about(self, subject: str) -> Finding:
+        return replace(self, subject=str(subject))
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "subject"}
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
