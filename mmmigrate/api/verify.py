@@ -14,7 +14,7 @@ from mmmigrate.runtime.models import CANNOT_BUILD
 from mmmigrate.source.read.config import read_config
 from mmmigrate.verify import images as pictures
 from mmmigrate.verify import session
-from mmmigrate.verify.compare import Tolerance
+from mmmigrate.verify.compare import Tolerance, checked_tolerance
 from mmmigrate.verify.recording import Recording, read_recording
 from mmmigrate.verify.run import Run, Verification
 from mmmigrate.verify.trial import Failed
@@ -42,8 +42,8 @@ def verify_config(
     `draw` is a folder for pictures. `config_weights` loads the weights that the config names, in place
     of a checkpoint, and is the only thing that can download. `source` is the checkpoint's release.
     """
-    limits = Tolerance(*tolerance)
-    _check_options(checkpoint, expect, train_steps, limits, config_weights)
+    limits = checked_tolerance(tolerance, train_steps)
+    _check_options(checkpoint, expect, config_weights)
     source_release(source)
     read = read_config(config)
     if "model" not in read.tree and not read.is_lazy:
@@ -90,14 +90,8 @@ def verify_config(
     return replace(run.result, findings=tuple(dict.fromkeys(run.findings)))
 
 
-def _check_options(
-    checkpoint: PathLike | None, expect: PathLike | None, steps: int, limits: Tolerance, config_weights: bool
-) -> None:
+def _check_options(checkpoint: PathLike | None, expect: PathLike | None, config_weights: bool) -> None:
     if checkpoint is not None and config_weights:
         raise BAD_OPTION.refusal("a checkpoint and --config-weights each name the weights: give only one")
     if expect is not None and checkpoint is None and not config_weights:
         raise BAD_OPTION.refusal("--expect needs weights", fix="name the checkpoint after the config")
-    if steps < 0:
-        raise BAD_OPTION.refusal("--train-steps cannot be negative")
-    if not (limits.box >= 0 and limits.score >= 0 and 0 <= limits.mask_iou <= 1):
-        raise BAD_OPTION.refusal("--tolerance takes pixels and a score from 0 up, and an IoU from 0 to 1")

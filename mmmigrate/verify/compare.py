@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Iterable, NamedTuple
 
+from mmmigrate.findings import BAD_OPTION
 from mmmigrate.verify.detections import Box, Detections, Mask
 
 
@@ -13,6 +14,15 @@ class Tolerance(NamedTuple):
     box: float = 0.01
     score: float = 1e-4
     mask_iou: float = 0.99
+
+
+def checked_tolerance(tolerance: tuple[float, float, float], steps: int) -> Tolerance:
+    limits = Tolerance(*tolerance)
+    if steps < 0:
+        raise BAD_OPTION.refusal("--train-steps cannot be negative")
+    if not (limits.box >= 0 and limits.score >= 0 and 0 <= limits.mask_iou <= 1):
+        raise BAD_OPTION.refusal("--tolerance takes pixels and a score from 0 up, and an IoU from 0 to 1")
+    return limits
 
 
 @dataclass(frozen=True)

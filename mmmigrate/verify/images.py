@@ -72,11 +72,7 @@ def draw(
     """Write a picture for each image, with the recorded detections beside the new ones."""
     pictures = {}
     for name, detections in found.items():
-        try:
-            with Image.open(images[name]) as file:
-                image = (ImageOps.exif_transpose(file) or file).convert("RGB")
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
-            raise CANNOT_READ.refusal(f"cannot draw on this image: {error}", images[name]) from None
+        image = opened(images[name])
         panels = {"old": expected[name], "new": detections} if name in expected else {"new": detections}
         size = (image.width + _GAP) * len(panels) - _GAP, image.height + _TITLE_HEIGHT
         picture = Image.new("RGB", size, "white")
@@ -94,6 +90,14 @@ def draw(
     refuse_overwriting(pictures, images.values())
     write_files(pictures)
     return list(pictures)
+
+
+def opened(path: PathLike) -> Image.Image:
+    try:
+        with Image.open(path) as file:
+            return (ImageOps.exif_transpose(file) or file).convert("RGB")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise CANNOT_READ.refusal(f"cannot draw on this image: {error}", path) from None
 
 
 def _panel(image: Image.Image, found: Detections) -> Image.Image:

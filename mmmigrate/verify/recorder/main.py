@@ -15,7 +15,7 @@ from typing import Any, Dict, List
 
 import torch
 
-from mmmigrate.verify.recorder.training import RECORDERS, installed_mmdet
+from mmmigrate.verify.recorder.training import RECORDERS, installed_mmdet, record_training
 
 _IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
@@ -69,17 +69,6 @@ def _open_install(arguments: Any) -> Any:
     return kind(cfg, model)
 
 
-def _record_training(install: Any, parts: List[str]) -> Dict[str, Any]:
-    training, failures = {}, {}
-    for part in parts:
-        try:
-            training[part] = RECORDERS[part](install, None)
-        except Exception as error:  # The data may be elsewhere, and a fork is anyone's code.
-            failures[part] = f"{type(error).__name__}: {error}"[:300]
-            sys.stderr.write(f"warning: cannot record the {part}: {failures[part]}\n")
-    return dict(training=training, not_recorded=failures)
-
-
 def main() -> None:
     arguments = _parse_arguments()
     install, version = _open_install(arguments), sys.modules["mmdet"].__version__
@@ -89,7 +78,7 @@ def main() -> None:
     can_train = install.has("train") and not version.startswith(("0.", "1."))
     parts = [part for part in RECORDERS if can_train and part not in arguments.skip]
     recording: Dict[str, Any] = dict(
-        _record_training(install, parts), format=2, mmdet=version, detections=found
+        record_training(install, parts), format=2, mmdet=version, detections=found
     )
     draft = f"{arguments.output}.{os.getpid()}.draft"
     with open(draft, "w") as file:

@@ -3,7 +3,7 @@
 import itertools
 import numbers
 import random
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 import numpy as np
 
@@ -20,10 +20,11 @@ def record_metrics(mmdet: Any, earlier: Any) -> Dict[str, Any]:
     )
     each: Any = itertools.chain(given["detections"], itertools.repeat([]))
     scores = mmdet.evaluate((np.array(rows, np.float32).reshape(-1, 6) for rows in each), given["kinds"])
-    figures = {
-        name: finite_or_none(value) for name, value in scores.items() if isinstance(value, numbers.Real)
-    }
-    return dict(given, scores=figures)
+    return dict(given, scores=figures_of(scores))
+
+
+def figures_of(scores: Dict[str, Any]) -> Dict[str, Optional[float]]:
+    return {name: finite_or_none(value) for name, value in scores.items() if isinstance(value, numbers.Real)}
 
 
 def _near_misses(boxes: Any, labels: Any, chance: Any) -> List[List[float]]:

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import logging
+import os
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
@@ -29,15 +30,21 @@ class Mmdet2:
     def read_config(path: str) -> Any:
         """As tools/train.py does, with what the installed release has of its steps."""
         import mmcv
-        import mmdet.apis
+        import mmdet.apis  # noqa: F401
 
         cfg = mmcv.Config.fromfile(path)
         if cfg.get("custom_imports"):
             mmcv.utils.import_modules_from_strings(**cfg.custom_imports)
+        return Mmdet2.with_references_resolved(cfg)
+
+    @staticmethod
+    def with_references_resolved(cfg: Any) -> Any:
+        import mmdet
+
         return getattr(getattr(mmdet, "utils", None), "replace_cfg_vals", lambda same: same)(cfg)
 
     @staticmethod
-    def load_model(cfg: Any, checkpoint: str) -> Any:
+    def load_model(cfg: Any, checkpoint: Optional[str]) -> Any:
         import mmcv.cnn
         from mmcv.runner import load_checkpoint
         from mmdet.models import build_detector
@@ -52,7 +59,8 @@ class Mmdet2:
             model = build(pretrained=None) if "pretrained" in cfg.model else build()
         except AssertionError:  # Some backbones insist on them.
             model = build()
-        load_checkpoint(model, checkpoint, map_location="cpu")
+        if checkpoint:
+            load_checkpoint(model, checkpoint, map_location="cpu")
         return getattr(getattr(mmcv.cnn, "utils", None), "revert_sync_batchnorm", lambda same: same)(model)
 
     def detect(self, path: str) -> Dict[str, Any]:
@@ -119,7 +127,8 @@ class Mmdet2:
 
         return {key: unpack(value) for key, value in collate(samples, len(samples)).items()}
 
-    def contents(self, batch: Any) -> List[Tuple[Any, ...]]:
+    @staticmethod
+    def contents(batch: Any) -> List[Tuple[Any, ...]]:
         """Each image of a batch with its boxes, labels, masks and label map. Those that it lacks are None."""
         absent = [None] * len(batch["img"])
         keys = ("img", "gt_bboxes", "gt_labels", "gt_masks", "gt_semantic_seg")
@@ -181,6 +190,15 @@ class Mmdet2:
     def _val_images(self) -> List[Tuple[Any, int]]:
         dataset = self.dataset("val")
         return [(one, index) for one in getattr(dataset, "datasets", [dataset]) for index in range(len(one))]
+
+    def image_files(self, count: int) -> List[str]:
+        """The first of the validation set."""
+        return [
+            os.path.join(
+                one.img_prefix or "", (getattr(one, "data_infos", None) or one.img_infos)[at]["filename"]
+            )
+            for one, at in self._val_images()[:count]
+        ]
 
     def objects(self, count: int) -> Iterator[Tuple[Any, Any]]:
         """The boxes and labels of the first images of the validation set."""

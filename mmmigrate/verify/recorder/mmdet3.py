@@ -3,7 +3,7 @@
 import copy
 import os
 import tempfile
-from typing import Any, Dict, Iterator, List, Sequence, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 import torch
@@ -24,6 +24,12 @@ def writing_into(folder: str, settings: Any) -> Any:
     }
 
 
+def without_prefixes(scores: Dict[str, Any]) -> Dict[str, Any]:
+    """2.x has no prefix for the metric, and calls `0/coco/bbox_mAP` `0_bbox_mAP`."""
+    names = (name.split("/") for name in scores)
+    return {"_".join(name[:-2] + name[-1:]): value for name, value in zip(names, scores.values())}
+
+
 class Mmdet3:
     def __init__(self, cfg: Any, model: Any) -> None:
         self.cfg, self.model = cfg, model
@@ -38,13 +44,14 @@ class Mmdet3:
         return cfg
 
     @staticmethod
-    def load_model(cfg: Any, checkpoint: str) -> Any:
+    def load_model(cfg: Any, checkpoint: Optional[str]) -> Any:
         from mmdet.registry import MODELS
         from mmengine.model import revert_sync_batchnorm
         from mmengine.runner import load_checkpoint
 
         model = MODELS.build(copy.deepcopy(cfg.model))
-        load_checkpoint(model, checkpoint, map_location="cpu")
+        if checkpoint:
+            load_checkpoint(model, checkpoint, map_location="cpu")
         return revert_sync_batchnorm(model)
 
     def detect(self, path: str) -> Dict[str, Any]:
@@ -85,7 +92,8 @@ class Mmdet3:
         # YOLOX's would scale every batch to the size of the first.
         return copy.deepcopy(self.model.data_preprocessor)(pseudo_collate(samples), True)
 
-    def contents(self, batch: Any) -> List[Tuple[Any, ...]]:
+    @staticmethod
+    def contents(batch: Any) -> List[Tuple[Any, ...]]:
         return [
             (
                 image,
@@ -143,6 +151,10 @@ class Mmdet3:
                 if scheduler.by_epoch:
                     scheduler.step()
 
+    def image_files(self, count: int) -> List[str]:
+        dataset = self.dataset("val")
+        return [dataset.get_data_info(index)["img_path"] for index in range(min(count, len(dataset)))]
+
     def objects(self, count: int) -> Iterator[Tuple[Any, Any]]:
         dataset = self.dataset("val")
         for index in range(min(count, len(dataset))):
@@ -171,10 +183,7 @@ class Mmdet3:
                 samplelist_boxtype2tensor([sample])
                 self._add_result(sample, rows, kinds)
                 evaluator.process([sample])
-            scores = evaluator.evaluate(len(dataset))
-        # 2.x has no prefix for the metric, and calls `0/coco/bbox_mAP` `0_bbox_mAP`.
-        names = (name.split("/") for name in scores)
-        return {"_".join(name[:-2] + name[-1:]): value for name, value in zip(names, scores.values())}
+            return without_prefixes(evaluator.evaluate(len(dataset)))
 
     def _add_result(self, sample: Any, rows: Any, kinds: List[str]) -> None:
         from mmengine.structures import InstanceData, PixelData

@@ -28,7 +28,7 @@ def record_samples(mmdet: Any, earlier: Any) -> List[Dict[str, Any]]:
     indices = [one["index"] for one in earlier or ()] or sorted({0, len(dataset) // 2, len(dataset) - 1})
     seed_all(0)
     untouched, samples = next_random_number(), []
-    with _watched(dataset, steps):
+    with watching_transforms(dataset, steps):
         for index in indices:
             draws = [_draw(mmdet, index % len(dataset), 0, steps)]
             if draws[0]["next"] != untouched:
@@ -101,7 +101,7 @@ def _sum_of_boxes(results: Dict[str, Any]) -> Any:
     return (boxes if ignored is None or len(ignored) != len(boxes) else boxes[np.asarray(ignored) == 0]).sum()
 
 
-def _pipelines(dataset: Any) -> Iterator[List[Any]]:
+def pipelines_of(dataset: Any) -> Iterator[List[Any]]:
     pipeline = vars(dataset).get("pipeline")
     transforms = getattr(pipeline, "transforms", pipeline)
     if isinstance(transforms, list):
@@ -112,12 +112,12 @@ def _pipelines(dataset: Any) -> Iterator[List[Any]]:
         *vars(dataset).get("datasets", ()),
     ]:
         if inner is not None:
-            yield from _pipelines(inner)
+            yield from pipelines_of(inner)
 
 
 @contextlib.contextmanager
-def _watched(dataset: Any, steps: List[Any]) -> Iterator[None]:
-    before = [(pipeline, pipeline[:]) for pipeline in _pipelines(dataset)]
+def watching_transforms(dataset: Any, steps: List[Any]) -> Iterator[None]:
+    before = [(pipeline, pipeline[:]) for pipeline in pipelines_of(dataset)]
     for pipeline, transforms in before:
         pipeline[:] = [_WatchedTransform(transform, steps) for transform in transforms]
     try:

@@ -1,6 +1,7 @@
 """The parts of a recording that are about training."""
 
-from typing import Any, Callable, Dict
+import sys
+from typing import Any, Callable, Dict, List
 
 from mmmigrate.verify.recorder.losses import record_losses
 from mmmigrate.verify.recorder.metrics import record_metrics
@@ -24,3 +25,14 @@ def installed_mmdet() -> Any:
     import mmcv
 
     return Mmdet2 if hasattr(mmcv, "Config") else Mmdet3
+
+
+def record_training(install: Any, parts: List[str]) -> Dict[str, Any]:
+    training, failures = {}, {}
+    for part in parts:
+        try:
+            training[part] = RECORDERS[part](install, None)
+        except Exception as error:  # The data may be elsewhere, and a fork is anyone's code.
+            failures[part] = f"{type(error).__name__}: {error}"[:300]
+            sys.stderr.write(f"warning: cannot record the {part}: {failures[part]}\n")
+    return dict(training=training, not_recorded=failures)

@@ -30,13 +30,13 @@ _SETTINGS = {
 }
 
 
-def _close(old: float | None, new: float | None, share: float, least: float = 0.0) -> bool:
+def close(old: float | None, new: float | None, share: float, least: float = 0.0) -> bool:
     if old is None or new is None:
         return old is new
     return math.isclose(old, new, rel_tol=share, abs_tol=least)
 
 
-def _change(old: float | None, new: float | None, absent: str = "not set") -> str:
+def change(old: float | None, new: float | None, absent: str = "not set") -> str:
     now, was = (absent if value is None else f"{value:.6g}" for value in (new, old))
     return f"is {now}, and was {was}"
 
@@ -45,7 +45,7 @@ def _partners(old: format.Parameters, new: format.Parameters) -> dict[str, list[
     """Each old parameter's new name, or if that is gone, the names of all those with its values."""
 
     def alike(size: int, checksum: float) -> list[str]:
-        return [name for name, one in new.items() if one[0] == size and _close(checksum, one[1], 1e-7)]
+        return [name for name, one in new.items() if one[0] == size and close(checksum, one[1], 1e-7)]
 
     return {name: [name] if name in new else alike(*facts) for name, facts in old.items()}
 
@@ -90,9 +90,7 @@ class Comparison:
         for name, words in _SETTINGS.items():
             was, now = old["settings"].get(name), new["settings"][name]
             if was != now:
-                yield TRAINING_DIFFERS.error(
-                    f"{words} {_change(was, now)}", lines.of_setting(self.tree, name)
-                )
+                yield TRAINING_DIFFERS.error(f"{words} {change(was, now)}", lines.of_setting(self.tree, name))
         partners = _partners(old["parameters"], new["parameters"])
         yield from self._other_parameters(partners, new["parameters"])
         for key in ("lr", "weight_decay", "momentum"):
@@ -100,11 +98,11 @@ class Comparison:
                 (partners[name][0], was.get(key))
                 for name, was in old["values"].items()
                 if not any(
-                    _close(was.get(key), new["values"].get(one, {}).get(key), _RATE) for one in partners[name]
+                    close(was.get(key), new["values"].get(one, {}).get(key), _RATE) for one in partners[name]
                 )
             ]
             for name, value in changed[:1]:
-                message = f"the `{key}` of {name} {_change(value, new['values'].get(name, {}).get(key))}"
+                message = f"the `{key}` of {name} {change(value, new['values'].get(name, {}).get(key))}"
                 message += f"\nIt differs for {len(changed)} of {len(old['values'])} parameters."
                 at = lines.of_parameter(self.tree, name, key, len(changed) == len(old["values"]))
                 yield TRAINING_DIFFERS.error(message, at)
@@ -134,7 +132,7 @@ class Comparison:
                 if abs(before - after) <= margin:
                     continue
                 what = "the learning rate" if column else "the momentum"
-                message = f"at iteration {was['iteration']}, {what} {_change(before, after)}"
+                message = f"at iteration {was['iteration']}, {what} {change(before, after)}"
                 at = lines.of_schedule(self.tree, not column, was["iteration"], old["epoch_length"])
                 detail = f"\nAn epoch has {old['epoch_length']} iterations in this comparison."
                 # A curve that ends a step early can pass beyond the last value of the old one.
@@ -153,37 +151,45 @@ class Comparison:
         if was is None or new[batch] is None:
             yield NOT_VERIFIED.warning("the losses are not compared: the two installs share no batch", at)
             return
-        for message, at in self._step_differences(
-            was, new[batch], _partners(old["parameters"], new["parameters"])
-        ):
+        for message, at in self._loss_differences(was, new[batch]):
             again = record_losses(self.install, old, [batch], seed=1)[batch]["losses"]
-            if all(_close(value, again[name], _LOSS / 10) for name, value in new[batch]["losses"].items()):
+            if all(close(value, again[name], _LOSS / 10) for name, value in new[batch]["losses"].items()):
                 yield TRAINING_DIFFERS.error(f"on the same batch, {message}", at)
             else:
                 message = f"the losses are not compared: they depend on random numbers\nThis time {message}."
                 yield NOT_VERIFIED.warning(message, at)
 
-    def _step_differences(
-        self, old: format.Step, new: format.Step, partners: Mapping[str, list[str]]
-    ) -> Iterator[tuple[str, Place | None]]:
+        # The losses are equal, so both installs drew the same numbers, and chance explains nothing more.
+        partners = _partners(old["parameters"], new["parameters"])
+        for message, at in self._gradient_differences(was, new[batch], partners):
+            yield TRAINING_DIFFERS.error(f"on the same batch, {message}", at)
+
+    def _loss_differences(self, old: format.Step, new: format.Step) -> Iterator[tuple[str, Place | None]]:
         for name, was in old["losses"].items():
-            if name in new["losses"] and not _close(was, new["losses"][name], _LOSS * self.looseness, 1e-6):
+            if name in new["losses"] and not close(was, new["losses"][name], _LOSS * self.looseness, 1e-6):
                 yield (
-                    f"{name} {_change(was, new['losses'][name], 'not finite')}",
+                    f"{name} {change(was, new['losses'][name], 'not finite')}",
                     lines.of_loss(self.tree, name),
                 )
+
+    def _gradient_differences(
+        self, old: format.Step, new: format.Step, partners: Mapping[str, list[str]]
+    ) -> Iterator[tuple[str, Place | None]]:
         # Gradients that cancel out are rounding errors.
         least = 1e-4 * max((norm or 0.0 for norm in old["gradients"].values()), default=0.0)
         for name, was in old["gradients"].items():
             norms = [new["gradients"][one] for one in partners.get(name, ())]
-            if norms and not any(_close(was, norm, _GRADIENT * self.looseness, least) for norm in norms):
-                message = f"the gradient norm of {partners[name][0]} {_change(was, norms[0], 'not finite')}"
+            if norms and not any(close(was, norm, _GRADIENT * self.looseness, least) for norm in norms):
+                message = f"the gradient norm of {partners[name][0]} {change(was, norms[0], 'not finite')}"
                 yield message, lines.of_module(self.tree, partners[name][0])
 
     def metrics(self, old: format.Metrics) -> Iterator[Finding]:
-        new = self._again("metrics", old)["scores"]
-        for name, was in old["scores"].items():
-            # pycocotools gives -1 for what it could not compute.
-            if was != -1 and (name not in new or not _close(was, new[name], 0, _ROUNDED_SCORE)):
-                message = f"for the same detections, {name} {_change(was, new.get(name), 'not computed')}"
-                yield TRAINING_DIFFERS.error(message, lines.of_metric(self.tree))
+        for message in score_differences(old["scores"], self._again("metrics", old)["scores"]):
+            yield TRAINING_DIFFERS.error(message, lines.of_metric(self.tree))
+
+
+def score_differences(old: format.Figures, new: format.Figures) -> Iterator[str]:
+    for name, was in old.items():
+        # pycocotools gives -1 for what it could not compute.
+        if was != -1 and (name not in new or not close(was, new[name], 0, _ROUNDED_SCORE)):
+            yield f"for the same detections, {name} {change(was, new.get(name), 'not computed')}"

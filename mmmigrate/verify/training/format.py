@@ -4,6 +4,7 @@ from typing import Dict, List, Optional, Tuple, TypedDict
 
 Figures = Dict[str, Optional[float]]
 Parameters = Dict[str, Tuple[int, float]]
+Steps = List[Tuple[str, Tuple[float, float, float, float]]]
 
 
 class Dataset(TypedDict):
@@ -14,7 +15,7 @@ class Dataset(TypedDict):
 class Draw(TypedDict):
     next: int
     measures: Optional[Dict[str, float]]
-    steps: List[Tuple[str, Tuple[float, float, float, float]]]
+    steps: Steps
 
 
 class Sample(TypedDict):

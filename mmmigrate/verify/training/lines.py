@@ -80,3 +80,9 @@ def of_module(tree: ConfigDict, parameter: str) -> Place | None:
 
 def of_metric(tree: ConfigDict) -> Place | None:
     return first_place(_under(tree, "val_evaluator", "evaluation"), "iou_thrs", "eval_mode", "type", "metric")
+
+
+def of_hook(tree: ConfigDict, name: str) -> Place | None:
+    hooks = tree.dicts_at("custom_hooks")
+    named = [hook for hook in hooks if str(hook.get("of") or hook.type).rpartition(".")[2] == name]
+    return first_place(named, "type") or (tree.place("custom_hooks") if "custom_hooks" in tree else None)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from mmmigrate.knowledge.transforms import OTHER_DRAWS
-from mmmigrate.verify.training.format import Draw, Sample
+from mmmigrate.verify.training.format import Draw, Sample, Steps
 
 Measures = Mapping[str, float]
 
@@ -30,7 +30,7 @@ _COLOURS = {
     "top_to_bottom": "the slope of the brightness from top to bottom",
     "sharpness": "the mean difference of neighbouring pixels",
 }
-_WORDS = {**_GEOMETRY, **_COLOURS}
+WORDS = {**_GEOMETRY, **_COLOURS}
 # Chance alone gives this many standard deviations about once in two million comparisons.
 _BEYOND_CHANCE = 5
 
@@ -50,7 +50,7 @@ def _margin(name: str, measures: Measures) -> float:
 
 
 def first_unequal(old: Measures, new: Measures) -> str | None:
-    known = (name for name in _WORDS if name in old and name in new)
+    known = (name for name in WORDS if name in old and name in new)
     return next((name for name in known if abs(old[name] - new[name]) > _margin(name, old)), None)
 
 
@@ -77,7 +77,7 @@ def _by_seed(old: Sequence[Draw], new: Sequence[Draw]) -> Iterator[SampleDiffere
     for was, now in zip(old, new):
         before, after = was["measures"], now["measures"]
         if was["next"] == now["next"] and before and after and (name := first_unequal(before, after)):
-            message = f"With the same seed, {_WORDS[name]} is {after[name]:g}, and was {before[name]:g}."
+            message = f"With the same seed, {WORDS[name]} is {after[name]:g}, and was {before[name]:g}."
             yield SampleDifference(message, _first_new_step(old, new), name in _COLOURS)
 
 
@@ -91,11 +91,11 @@ def _by_distribution(old: Sequence[Draw], new: Sequence[Draw]) -> Iterator[Sampl
             f"It keeps the sample in {len(kept[1])} of {len(after)} draws, and kept it in {len(kept[0])}."
         )
         yield SampleDifference(message, _first_new_step(old, new), False)
-    for name in (name for name in _WORDS if all(kept) and all(name in one for side in kept for one in side)):
+    for name in (name for name in WORDS if all(kept) and all(name in one for side in kept for one in side)):
         was, now = (sorted(one[name] for one in side) for side in kept)
         margin = max(_margin(name, one) for one in kept[0])
         if max(_lead(was, now, margin), _lead(now, was, margin)) > _BEYOND_CHANCE:
-            message = f"In {count} draws, {_WORDS[name]} is {_range(now)}, and was {_range(was)}."
+            message = f"In {count} draws, {WORDS[name]} is {_range(now)}, and was {_range(was)}."
             yield SampleDifference(message, _first_new_step(old, new), name in _COLOURS)
 
 
@@ -121,11 +121,15 @@ def _lead(lower: Sequence[float], higher: Sequence[float], margin: float) -> flo
 
 
 def _first_new_step(old: Sequence[Draw], new: Sequence[Draw]) -> str | None:
+    return first_new_transform([one["steps"] for one in old], [one["steps"] for one in new])
+
+
+def first_new_transform(old: Sequence[Steps], new: Sequence[Steps]) -> str | None:
     """A step's figures are its image's height and width, the sum of its boxes, and its mean pixel."""
     for compared in (3, 4):
         for was, now in zip(old, new):
-            for name, figures in now["steps"] if was["steps"] else ():
-                seen = (zip(figures[:compared], earlier) for _, earlier in was["steps"])
+            for name, figures in now if was else ():
+                seen = (zip(figures[:compared], earlier) for _, earlier in was)
                 if not any(all(math.isclose(*pair, abs_tol=0.1) for pair in pairs) for pairs in seen):
                     return name
     return None
