@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import os
 import shutil
 import tempfile
@@ -11,7 +12,7 @@ from typing import Callable
 
 from mmmigrate.files import CANNOT_READ, CANNOT_WRITE, refuse_overwriting
 from mmmigrate.findings import BAD_OPTION, PathLike, Progress
-from mmmigrate.runtime.adapters import installed_release
+from mmmigrate.runtime.adapters import NEEDS_MMDET
 from mmmigrate.verify import images as pictures
 from mmmigrate.verify.compare import Tolerance, checked_tolerance
 from mmmigrate.verify.proof import pairs
@@ -22,6 +23,8 @@ from mmmigrate.verify.side.job import STAGES
 from mmmigrate.weights import tensors
 from mmmigrate.weights.read import read_state_info
 from mmmigrate.weights.state import find_state
+
+_INSTALL = "run this where the new mmdet is installed; `mmmigrate env` makes such an environment"
 
 
 def prove_move(
@@ -55,7 +58,8 @@ def prove_move(
     _check_outputs(layout, report, keep, inputs)
     if checkpoint is not None:
         read_state_info(checkpoint)
-    installed_release()
+    if importlib.util.find_spec("mmdet") is None:  # Only the sides import it, which takes seconds.
+        raise NEEDS_MMDET.refusal("mmdet is not installed in this Python", fix=_INSTALL)
 
     def tell(label: str, done: int = 0, name: str = "", before: int = 0) -> None:
         if progress:
