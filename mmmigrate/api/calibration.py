@@ -66,7 +66,7 @@ def read_calibration(
         files[os.fspath(ranges)] = json.dumps(document, indent=2).encode() + b"\n"
     write_files(files, keep_links=False)
     changed = {old: new for old, new in names.items() if old != new}
-    findings = (*faults(read), *compared.findings)
+    findings = (*faults(read, output is not None), *compared.findings)
     return Calibration(
         read.version, read.algorithm, limits, changed, compared.missing, compared.unexpected, findings
     )

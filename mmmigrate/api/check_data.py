@@ -9,6 +9,7 @@ from typing import Any, Iterator, Mapping
 
 from mmmigrate.config.own_code import old_code
 from mmmigrate.data.checks import heads
+from mmmigrate.data.checks.old_settings import ignored_settings
 from mmmigrate.data.checks.readings import DatasetReader
 from mmmigrate.data.checks.run import judge, summarise
 from mmmigrate.data.faults import Illustrated, merge
@@ -72,6 +73,8 @@ def check_data(
         Illustrated(finding)
         for finding in (*read.findings, *old_code(read, versions.source), *_unknown_splits(read.tree))
     ]
+    if versions.source.has_mmengine:
+        merged += map(Illustrated, ignored_settings(read))
     is_v1 = any(dataset.is_v1 for split in splits for dataset in split.datasets)
     release = RELEASES[1 if is_v1 else max(versions.source.major, 2)]
     release = last_version(FORK) if versions.source.is_fork else release

@@ -11,28 +11,21 @@ from mmmigrate.config.training_faults import training_faults
 from mmmigrate.config.unfollowed import findings_on_unfollowed_code
 from mmmigrate.config.unimported import with_its_file
 from mmmigrate.data.checks.config_only import check_config
+from mmmigrate.data.checks.old_settings import MIXED_RELEASES, ignored_settings
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import has_loop
 from mmmigrate.knowledge.releases import V1
-from mmmigrate.knowledge.settings import SETTINGS, V2_ONLY_SETTINGS, V3_ONLY_SETTINGS
+from mmmigrate.knowledge.settings import SETTINGS, V3_ONLY_SETTINGS
 from mmmigrate.rules.audit_types import REMOVED_TYPE, UNKNOWN_ARGUMENT, audit_types
 from mmmigrate.rules.rule import NOT_STATIC, Migration
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.tree import ConfigDict, same
 
 NEWER_THAN_TARGET = Code("newer-than-target", "The config is written for a later release than the target.")
-MIXED_RELEASES = Code("mixed-releases", "A config, or its bases, has settings of both 2.x and 3.x.")
 NO_SCOPE = Code("no-default-scope", "A 3.x config does not tell the runner to look for types in mmdet.")
 STRAY_COMMA = Code("stray-comma", "A comma after a top-level setting makes a tuple of it.")
 UNUSED_VARIABLE = Code("unused-variable", "A variable looks like a setting, but nothing reads it.")
 
-# In a 3.x config, these change no result, or may be meant for the user's own scripts.
-_HARMLESS_IN_V3 = frozenset(
-    """
-    cudnn_benchmark opencv_num_threads mp_start_method dist_params workflow
-    seed device gpus gpu_ids device_ids
-    """.split()  # noqa: SIM905
-)
 _TAKE_TUPLES = (
     "workflow",
     "custom_hooks",
@@ -62,7 +55,7 @@ def findings_of(config: Config, migration: Migration) -> list[Finding]:
 
 def _left_by_hand(config: Config, migration: Migration) -> Iterator[Finding]:
     """What is left of 2.x in a config that someone moved to 3.x. Only the fork's rules run on it."""
-    yield from _settings_of_v2(config)
+    yield from ignored_settings(config)
     yield from missing_scope(config)
     if config.tree.get("default_scope", "mmdet") != "mmdet":
         return  # mmyolo and its kin have other classes of the same names.
@@ -106,16 +99,6 @@ def _unused_pipelines(config: Config) -> Iterator[Finding]:
             message = f"`{name}` is passed to no dataset, so it has no effect and is not migrated"
             fix = f"if it is meant to be used, add pipeline={name} to the dataset and migrate again"
             yield UNUSED_VARIABLE.note(message, config.tree.place(name), fix)
-
-
-def _settings_of_v2(config: Config) -> Iterator[Finding]:
-    names = (V2_ONLY_SETTINGS - _HARMLESS_IN_V3) & config.unused
-    # A dump has a helper such as `optimizer` twice: where it is defined, and where it is used.
-    used = [config.tree.find("optim_wrapper.optimizer"), config.tree.find("train_cfg.max_epochs"), None]
-    if old := [name for name, value in config.tree.items() if name in names and value not in used]:
-        message = f"this is a 3.x config, so mmdet ignores its 2.x settings: {', '.join(old)}"
-        fix = "migrate the config as it was for 2.x, with its old bases; or move these settings by hand"
-        yield MIXED_RELEASES.error(message, config.tree.place(old[0]), fix)
 
 
 def _hidden_from_rules(config: Config, migration: Migration) -> Iterator[Finding]:

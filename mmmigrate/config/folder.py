@@ -6,12 +6,12 @@ import os
 from typing import Mapping, Sequence
 
 from mmmigrate.config.family import Family
-from mmmigrate.config.faults import MIXED_RELEASES
 from mmmigrate.config.gather import is_within
 from mmmigrate.config.late_children import left_behind
 from mmmigrate.config.options import Options, is_unchanged
 from mmmigrate.config.single import MigratedConfig
 from mmmigrate.config.toolboxes import foreign_configs, left_alone
+from mmmigrate.data.checks.old_settings import MIXED_RELEASES
 from mmmigrate.findings import Code, MigrateError, Progress
 from mmmigrate.parallel import on_all_cores
 from mmmigrate.source.read.config import Config

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from mmmigrate.config.faults import MIXED_RELEASES
+from mmmigrate.data.checks.old_settings import MIXED_RELEASES
 from mmmigrate.findings import Finding, Place
 from mmmigrate.inspect.class_counts import counting_heads
 from mmmigrate.inspect.datasets import outermost

@@ -10,6 +10,7 @@ from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.exact import unwrap, wrapped
 from mmmigrate.inspect.parts import head_settings, proposal_settings
 from mmmigrate.knowledge.components import is_stock
+from mmmigrate.knowledge.successors import REPLACED_IN_V3
 from mmmigrate.rules import within_v2
 from mmmigrate.rules.audit_shapes import audit_shapes
 from mmmigrate.rules.audit_types import audit_types
@@ -23,17 +24,6 @@ _STRUCTURE = re.compile(
     r"type|model|backbone|neck|\w+_(head|extractor|generator|coder)|roi_layer|(train|test)_cfg|rpn|rpn_proposal"
     r"|rcnn|nms|assigner|data|train|val|test|datasets?|pipeline|transforms|optimizer|lr_config"
 )
-# What each top-level setting of 2.x became.
-_REPLACED_IN_V3 = {
-    "data": "`train_dataloader`, `val_dataloader` and `test_dataloader`",
-    "evaluation": "`val_evaluator` and `train_cfg`",
-    **dict.fromkeys(("optimizer", "optimizer_config", "fp16"), "`optim_wrapper`"),
-    **dict.fromkeys(("lr_config", "momentum_config"), "`param_scheduler`"),
-    **dict.fromkeys(("total_epochs", "runner", "workflow"), "`train_cfg`"),
-    **dict.fromkeys(("checkpoint_config", "log_config"), "`default_hooks`"),
-    **dict.fromkeys(("dist_params", "opencv_num_threads", "mp_start_method"), "`env_cfg`"),
-    **dict.fromkeys(("resume_from", "auto_resume"), "`load_from` and `resume`"),
-}
 
 
 def audit(migration: Migration) -> None:
@@ -99,7 +89,7 @@ def _candidates(config: ConfigDict, migration: Migration) -> Iterator[tuple[Conf
         yield settings, "stage_loss_weights", "the `stage_loss_weights` of `roi_head`", False
     if migration.target.has_mmengine:
         if not migration.source.has_mmengine:
-            yield from ((config, key, successor, False) for key, successor in _REPLACED_IN_V3.items())
+            yield from ((config, key, successor, False) for key, successor in REPLACED_IN_V3.items())
         return
     yield config, "total_epochs", "`runner`", True
     yield config.dict_at("data") or ConfigDict(), "imgs_per_gpu", "`samples_per_gpu`", True

@@ -141,7 +141,7 @@ class _Unpickler(pickle._Unpickler):
         )
         if is_dtype and (any(state[2:5]) or bool(state[7] & 1) != target.hasobject):
             raise _unsafe("a numpy.dtype with fields")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        super().load_build()  # type: ignore[misc]
 
     dispatch[pickle.BUILD[0]] = _build
 

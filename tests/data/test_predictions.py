@@ -1,5 +1,7 @@
 """Each case must get its finding, and real mmdet must then do what the finding says."""
 
+import zlib
+
 import pytest
 
 from tests.data import real_mmdet
@@ -26,9 +28,13 @@ def test_the_cause_is_named_and_nothing_else_is_an_error(case, check):
     )
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=pytest.mark.mmdet(case.major)) for case in CASES], ids=str
-)
+def sampled(case):
+    """A fifth of the cases run every time. A new case does not change which."""
+    is_sampled = zlib.crc32(str(case).encode()) % 5 == 0
+    return pytest.param(case, marks=[pytest.mark.mmdet(case.major), *[pytest.mark.sweep] * (not is_sampled)])
+
+
+@pytest.mark.parametrize("case", [sampled(case) for case in CASES], ids=str)
 def test_mmdet_does_what_was_predicted(case, check):
     if "lvis" in str(case):
         pytest.importorskip("lvis")

@@ -1,15 +1,17 @@
-"""The checks of a config's datasets that need no data. `mmmigrate config` runs them too."""
+"""The checks of a config's datasets that need no data, for `config` and `doctor`."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mmmigrate.data.checks import classes, heads
+from mmmigrate.data.checks import classes, heads, normalisation, steps
 from mmmigrate.data.checks.arguments import misplaced_classes
+from mmmigrate.data.checks.old_settings import ignored_settings
 from mmmigrate.data.faults import Log, error_if, merge
 from mmmigrate.data.specs import Dataset, read_splits
 from mmmigrate.findings import Finding
 from mmmigrate.inspect.classes import is_bare_name, names_in
+from mmmigrate.inspect.disguises import as_mmdet_reads_it
 from mmmigrate.inspect.exact import unwrap, wrapped
 from mmmigrate.knowledge.releases import Release
 from mmmigrate.source.tree import ConfigDict, clone
@@ -32,6 +34,26 @@ def check_config(config: Config, release: Release) -> list[Finding]:
     if datasets and not any(log.has_errors for _, log in logs):
         logs.append(("", _check_heads(tree, release, datasets[0], all_unpassed)))
     return [merged.finding for merged in merge(logs)]
+
+
+def check_pipelines(config: Config, release: Release) -> list[Finding]:
+    """The steps that fail or displace the truth, normalisation, and the settings of 2.x that 3.x ignores."""
+    unwrap(tree := clone(config.tree))
+    as_mmdet_reads_it(tree, config.path, release.major)
+    model = heads.read_model(tree, release.counts_background)
+    logs, running = [("", Log())], []
+    for split in read_splits(tree, release.major):
+        for dataset in split.datasets:
+            logs.append((dataset.key, log := Log()))
+            for fault in steps.faults(tree, split, dataset, model):
+                log.add(fault)
+            running += [] if steps.fails(log) else [dataset]
+    for fault in normalisation.faults(tree, running):
+        logs[0][1].add(fault)
+    return [
+        *(one.finding for one in merge(logs)),
+        *(ignored_settings(config) if release.has_mmengine else ()),
+    ]
 
 
 def _check_classes(dataset: Dataset, all_unpassed: classes.UnpassedClasses) -> Log:

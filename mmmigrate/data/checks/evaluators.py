@@ -61,7 +61,7 @@ def _bad_metric(evaluator: ConfigDict, dataset: Dataset, model: Model) -> Iterat
 def _no_ground_truth(evaluator: ConfigDict, dataset: Dataset, is_voc: bool) -> Iterator[tuple[str, str, str]]:
     if is_voc and not dataset.loading.boxes:
         what = "VOCMetric takes its boxes from the pipeline, which loads none"
-        yield what, "AttributeError or KeyError: 'labels'", "add LoadAnnotations to it"
+        yield what, "AttributeError or KeyError: 'labels'", "add LoadAnnotations to it, after Resize"
     if not is_voc and evaluator.get("ann_file") is None:
         packed = [step.get("meta_keys", ()) for step in walk(dataset.cfg.get("pipeline"))]
         if not any(not isinstance(keys, (list, tuple)) or "instances" in keys for keys in packed):

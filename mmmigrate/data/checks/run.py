@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from typing import Iterator
 
-from mmmigrate.data.checks import arguments, classes, counts, evaluators, labels, lengths, meta_keys, wrappers
+from mmmigrate.data.checks import (
+    arguments,
+    classes,
+    counts,
+    evaluators,
+    labels,
+    lengths,
+    normalisation,
+    steps,
+    wrappers,
+)
 from mmmigrate.data.checks.heads import Model
 from mmmigrate.data.checks.image_files import check_overlap
 from mmmigrate.data.checks.readings import DatasetReader, Reading
@@ -46,7 +56,7 @@ def judge(
     for split, group in zip(splits, readings):
         for reading in group:
             dataset = reading.dataset
-            for fault in (*arguments.faults(dataset, model), *meta_keys.faults(tree, split, dataset)):
+            for fault in (*arguments.faults(dataset, model), *steps.faults(tree, split, dataset, model)):
                 reading.config_log.add(fault)
             effect = lengths.empty_effect(reading, split, group, tree)
             labels.check_names(reading, model, unpassed.meant_for(dataset), effect, first.place())
@@ -56,10 +66,14 @@ def judge(
         faults = [*wrappers.bad_wrappers(split, first.major, model), *evaluators.bad_metrics(split, model)]
         for fault in (*faults, *lengths.small_batch(split, first.major, summary.images)):
             log.add(fault)
+        counts.check_lost_classes(group, log)
         for one in (log, *evaluators.check_other_files(split, group, reader)):
             yield split.key, one
     log = counts.check_heads(every, model)
     for fault in arguments.absent_splits(tree) if first.major == 2 and not first.is_v1 else ():
+        log.add(fault)
+    running = [reading.dataset for reading in every if not steps.fails(reading.config_log)]
+    for fault in normalisation.faults(tree, running):
         log.add(fault)
     yield "", log
 

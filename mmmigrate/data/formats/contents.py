@@ -46,6 +46,8 @@ class Contents:
     """How many boxes mmdet uses, by label."""
     names: dict[Any, int] = field(default_factory=dict)
     """Every class name in the file, in its order, with the number of its annotations."""
+    too_small: Counter[Any] = field(default_factory=Counter)
+    """How many boxes the smallest box size turns into ignored ones, by name."""
     by_image: dict[Image, list[tuple[int, Corners]]] = field(default_factory=dict)
     """The label and corners of each box that is used, if the request asks to keep them."""
 

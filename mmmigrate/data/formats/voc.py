@@ -15,11 +15,13 @@ from mmmigrate.data.formats.contents import BAD_VALUE, KEY_MISSING, Contents, Re
 from mmmigrate.data.formats.documents import BROKEN_FILE, Unreadable
 from mmmigrate.data.formats.image_headers import read_header
 from mmmigrate.data.locate import INVISIBLE, Finder
+from mmmigrate.data.specs import Dataset
 from mmmigrate.findings import TOO_LARGE, Code, Place
 
 XML_MISSING = Code("xml-missing", "A line of a VOC list names no XML file.")
 XML_DEFAULT = Code("xml-default", "A VOC file lacks `size` or `difficult`, which mmdet makes up for.")
 LISTED_TWICE = Code("listed-twice", "A VOC list names an image more than once.")
+BOX_FILTERED = Code("box-filtered", "Boxes under the smallest size of the dataset are ignored in training.")
 
 MAX_XML_BYTES = 16 * 2**20
 _NO_TEXT = "AttributeError: 'NoneType' object has no attribute 'text'"
@@ -47,6 +49,10 @@ def read_voc(request: Request, finder: Finder) -> Contents:
         seen.add(id)
         images.append(reader.image(id, index + 1))
     return common.gather(request, reader.contents, [image for image in images if image], reader.used)
+
+
+def box_size_key(dataset: Dataset) -> str:
+    return "min_size" if dataset.major == 2 else "bbox_min_size"
 
 
 def _refuse_entities(content: bytes, path: str) -> None:
@@ -183,7 +189,17 @@ class _EntryReader:
             return
         box: Corners = tuple(values)  # type: ignore[assignment]
         width, height = box[2] - box[0], box[3] - box[1]
-        if difficult or (dataset.box_min_size and min(width, height) < dataset.box_min_size):
+        is_small = dataset.box_min_size and min(width, height) < dataset.box_min_size
+        if is_small and not difficult:
+            key = box_size_key(dataset)
+            what, effect = (
+                f"with a side under `{key}`, which is {dataset.box_min_size}",
+                "mmdet ignores them.",
+            )
+            fault = Fault(BOX_FILTERED, "warning", what, effect, f"to train on them, lower `{key}`", "box")
+            log.add(fault, image, value=list(box), box=box)
+            self.contents.too_small[self.contents.labels[label]] += 1
+        if difficult or is_small:
             image.ignored = box
             return
         flaw = (

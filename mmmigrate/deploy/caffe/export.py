@@ -6,16 +6,16 @@ import math
 import os
 import struct
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Iterable
 
 from mmmigrate.deploy.caffe.pairing import BY_ORDER
-from mmmigrate.deploy.caffe.plan import CaffePlan, plan_export
+from mmmigrate.deploy.caffe.plan import NORM_DIFFERS, ORDER_ALONE, UNUSED_TENSORS, CaffePlan, plan_export
 from mmmigrate.deploy.caffe.shapes import is_scalar
 from mmmigrate.deploy.caffe.table import as_json, table_text
 from mmmigrate.deploy.protos import new_message
 from mmmigrate.files import refuse_overwriting, write_files
-from mmmigrate.findings import BAD_OPTION, TOO_LARGE, MigrateError, PathLike
+from mmmigrate.findings import BAD_OPTION, TOO_LARGE, Finding, MigrateError, PathLike
 from mmmigrate.weights import tensors
 from mmmigrate.weights.formats import NOT_A_CHECKPOINT
 from mmmigrate.weights.match import COUNTER
@@ -69,7 +69,13 @@ def export_to_caffe(
     if save_table is not None:
         files[os.fspath(save_table)] = table_text(report.pairs, report.by_order_alone)
     write_files(files, keep_links=False)
-    return report
+    return report if output is None else replace(report, findings=tuple(map(_as_written, report.findings)))
+
+
+def _as_written(finding: Finding) -> Finding:
+    """The file can be tried, but nothing shows yet that it computes what the model did."""
+    is_doubt = finding.code in (NORM_DIFFERS.name, ORDER_ALONE.name, UNUSED_TENSORS.name)
+    return replace(finding, severity="error") if is_doubt else finding
 
 
 def _caffemodel(plan: CaffePlan, checkpoint: PathLike) -> bytes:

@@ -176,7 +176,7 @@ def _by_order(plan: CaffePlan) -> Iterator[Finding]:
         f" and {len(slots) - 6} more" if len(slots) > 6 else ""
     )
     message = f"{len(slots)} of {len(plan.slots)} pairings rest on order alone: {names}\n"
-    fix = "`weights explain` with --prototxt lists them; to change one, use --save-table and --table"
+    fix = "write them out with --save-table, check them, and confirm or correct them with --table"
     if has_lost_order(plan.info):
         message += (
             "This file has its keys sorted, as safetensors does, so the order is guessed from their numbers."

@@ -67,10 +67,11 @@ def require_distinct(names: Mapping[str, str]) -> None:
             raise BAD_OPTION.refusal(f"both {owners[new]} and {old} would get the name {new}")
 
 
-def faults(cache: Cache) -> Iterator[Finding]:
+def faults(cache: Cache, is_rewritten: bool) -> Iterator[Finding]:
     if cache.encoding != "utf-8":
         message = "the file starts with a byte order mark, which hides the header from TensorRT"
-        yield BAD_CACHE.warning(message, Place(cache.path, 1), "-o writes it without one")
+        severity: Severity = "warning" if is_rewritten else "error"
+        yield BAD_CACHE.finding(severity, message, Place(cache.path, 1), "-o writes it without one")
     bad = [entry for entry in cache.entries if not 0 < entry.scale < math.inf]
     fix = "calibrate again, with images that are normalised as in training and a model that gives no NaN"
     zero, unreal = [one for one in bad if one.scale == 0], [one for one in bad if one.scale != 0]
@@ -121,7 +122,7 @@ def _gaps(
     if numbered and any(name.rpartition("_")[2].isdigit() and "/" not in name for name in unexpected):
         message = "the tensors are named by number, and the two sides do not have the same numbers\n"
         message += "A number that both have may then stand for different tensors."
-        yield NUMBERED_TENSORS.warning(message, cache.path, "calibrate this model")
+        yield NUMBERED_TENSORS.error(message, cache.path, "calibrate this model")
 
 
 def _differences(

@@ -41,6 +41,6 @@ def case(expected, on_3x=..., says="", **options):
 
 
 def all_cases():
-    for topic in ("classes", "settings", "coco", "masks", "files", "voc", "middle", "exports"):
+    for topic in ("classes", "settings", "pipelines", "coco", "masks", "files", "voc", "middle", "exports"):
         import_module(f"{__name__}.{topic}")
     return list(_CASES)
