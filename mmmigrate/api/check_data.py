@@ -8,7 +8,7 @@ import os
 from typing import Any, Iterator, Mapping
 
 from mmmigrate.config.own_code import old_code
-from mmmigrate.data.checks import heads
+from mmmigrate.data.checks import filters, heads
 from mmmigrate.data.checks.old_settings import ignored_settings
 from mmmigrate.data.checks.readings import DatasetReader
 from mmmigrate.data.checks.run import judge, summarise
@@ -59,8 +59,13 @@ def check_data(
         )
     model = heads.read_model(read.tree, versions.model_is_v1)
     finder = Finder(os.fspath(config))
+    is_filtered = any(filters.size_filter(dataset) for split in splits for dataset in split.datasets)
     reader = DatasetReader(
-        model, finder, progress or (lambda *_: None), read_images, keeps_boxes=report is not None
+        model,
+        finder,
+        progress or (lambda *_: None),
+        read_images,
+        keeps_boxes=report is not None or is_filtered,
     )
     try:
         with _without_collection():

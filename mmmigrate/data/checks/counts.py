@@ -4,32 +4,11 @@ from __future__ import annotations
 
 from mmmigrate.data.checks import classes, heads, labels
 from mmmigrate.data.checks.readings import Reading
-from mmmigrate.data.faults import EVALUATE, Fault, Log, error_if, quoted, stops
-from mmmigrate.data.formats.voc import box_size_key
+from mmmigrate.data.faults import EVALUATE, Fault, Log, error_if, stops
 from mmmigrate.data.specs import Dataset
 from mmmigrate.findings import Code
 
 LABEL_RANGE = Code("label-out-of-range", "The annotations have a label that the classes or the heads do not.")
-CLASS_LOST = Code("class-lost", "Every box of a class is filtered out or ignored, so it is never learned.")
-
-
-def check_lost_classes(readings: list[Reading], log: Log) -> None:
-    """For the datasets of one split."""
-    read = [(one.dataset, one.contents) for one in readings if one.contents and one.dataset.indices is None]
-    is_explained = any(one.config_log.has_errors or one.file_log.has_errors for one in readings)
-    if is_explained or len(read) < len(readings) or not all(dataset.trains for dataset, _ in read):
-        return
-    used = {name for _, one in read for label, name in enumerate(one.labels) if one.boxes[label]}
-    for dataset, contents in (pair for pair in read if pair[0].format in ("coco", "voc")):
-        lost = [name for name in contents.labels if name not in used and contents.names.get(name)]
-        if lost:
-            key = "min_size" if dataset.major == 2 else "filter_cfg"
-            what = f"every box of {quoted(lost)} is filtered out or ignored"
-            fix = "mend what the warnings name, or clear `iscrowd`, `ignore` or `difficult` on those boxes"
-            if is_small := any(contents.too_small[name] for name in lost):
-                fix = f"lower `{box_size_key(dataset)}`, which is {dataset.box_min_size}, or remove it"
-            at = dataset.place(key if is_small else "ann_file")
-            log.add(Fault(CLASS_LOST, "error", what, "The model never learns to find it.", fix, at=at))
 
 
 def check_label_range(reading: Reading, model: heads.Model) -> None:

@@ -10,6 +10,7 @@ from mmmigrate.data.checks import (
     classes,
     counts,
     evaluators,
+    filters,
     labels,
     lengths,
     normalisation,
@@ -64,9 +65,12 @@ def judge(
     for split, group, summary in zip(splits, readings, summaries):
         log = Log(split.loader.place())
         faults = [*wrappers.bad_wrappers(split, first.major, model), *evaluators.bad_metrics(split, model)]
-        for fault in (*faults, *lengths.small_batch(split, first.major, summary.images)):
+        for fault in (
+            *faults,
+            *lengths.small_batch(split, first.major, summary.images),
+            *filters.lost_classes(group),
+        ):
             log.add(fault)
-        counts.check_lost_classes(group, log)
         for one in (log, *evaluators.check_other_files(split, group, reader)):
             yield split.key, one
     log = counts.check_heads(every, model)

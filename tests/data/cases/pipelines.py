@@ -1,7 +1,7 @@
 """Steps that are missing or out of order, and filters that take a whole class."""
 
 from tests.data.cases import case
-from tests.data.projects import HEIGHT, WIDTH, voc_file, voc_object
+from tests.data.projects import HEIGHT, WIDTH, annotation, voc_file, voc_object
 
 MOSAIC = dict(type="Mosaic", img_scale=(WIDTH, HEIGHT))
 NORMALIZE = dict(type="Normalize", mean=[128] * 3, std=[64] * 3)
@@ -168,6 +168,25 @@ def a_smallest_box_takes_a_class(p):
             voc_object("cat"), voc_object("dog", (9, 9, 14, 30))
         )
     (p.train if p.major == 2 else p.train["filter_cfg"])["min_size" if p.major == 2 else "bbox_min_size"] = 8
+
+
+def filter_small_dogs(p, place):
+    for one in p.coco("annotations")[1::2]:
+        one["bbox"] = [20, 12, 6, 16]
+    p.coco("annotations").append(annotation(9, 2, 1))
+    p.coco("annotations").append(annotation(10, 4, 1))
+    p.train["pipeline"][2]["img_scale" if p.major == 2 else "scale"] = (2 * WIDTH, 2 * HEIGHT)
+    p.train["pipeline"].insert(place, dict(type="FilterAnnotations", min_gt_bbox_wh=(8, 8)))
+
+
+@case("wrong class-lost", says="min_gt_bbox_wh")
+def a_filter_step_takes_a_class(p):
+    filter_small_dogs(p, 2)
+
+
+@case("")
+def a_filter_step_sees_enlarged_boxes(p):
+    filter_small_dogs(p, 3)
 
 
 @case("wrong class-lost", says="'dog'")
