@@ -1,0 +1,66 @@
+"""Modules that were compiled, written by an install, or are gone."""
+
+from __future__ import annotations
+
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, Callable, Mapping
+
+_OF_MMCV = ("mmcv._ext", "mmcv._flow_warp_ext")
+
+
+class StandInFinder:
+    """Stands last among the finders, so that whatever is really there wins."""
+
+    def __init__(self, mmdet: str, extensions: Mapping[str, bool]) -> None:
+        """`extensions` has those that the project compiles, by the last part of their names.
+
+        Each with whether its kernels are the stock ones.
+        """
+        self._mmdet, self._extensions = mmdet, extensions
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in (*_OF_MMCV, "mmdet.version", "torch._six") and name.rpartition(".")[2] not in self._extensions:
+            return None
+        # A finder that came later, such as that of an editable install, may have the real one.
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        found = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
+        return next(filter(None, found), None) or ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name, content = module.__name__, vars(module)
+        if name == "mmdet.version":
+            content.update(__version__=self._mmdet, short_version=self._mmdet)
+        elif name == "torch._six":
+            from mmmigrate.runtime.mends.libraries import aliases_of
+
+            content.update(aliases_of(name))
+        else:
+            content.update(self._operators(name), __getattr__=lambda function: _missing(name, function))
+
+    def _operators(self, name: str) -> Mapping[str, Any]:
+        if name in _OF_MMCV:
+            from mmmigrate.runtime.ops import mmcv_ext
+
+            return {key: value for key, value in vars(mmcv_ext).items() if not key.startswith("_")}
+        from mmmigrate.runtime.ops.old_extensions import EXTENSIONS
+
+        last = name.rpartition(".")[2]
+        return EXTENSIONS.get(last, {}) if self._extensions[last] else {}
+
+
+def _missing(module: str, function: str) -> Callable[..., Any]:
+    if function.startswith("__"):
+        raise AttributeError(function)
+
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(
+            f"`{function}` is a compiled operator of `{module}`, and mmmigrate has no PyTorch version of it. "
+            "Compile that extension into this environment, where it is then used."
+        )
+
+    return refuse
