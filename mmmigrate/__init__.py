@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mmmigrate.api.config import migrate_configs as migrate_configs
     from mmmigrate.api.convert_weights import convert_weights as convert_weights
     from mmmigrate.api.doctor import diagnose_environment as diagnose_environment
+    from mmmigrate.api.env import make_environment as make_environment
     from mmmigrate.api.explain_weights import explain_weights as explain_weights
     from mmmigrate.api.project import migrate_project as migrate_project
     from mmmigrate.api.rules import explain_key as explain_key
@@ -36,6 +37,7 @@ _HOMES = {
     "explain_weights": "api.explain_weights",
     "list_rules": "api.rules",
     "explain_key": "api.rules",
+    "make_environment": "api.env",
     "migrate_code": "api.code",
     "migrate_config": "api.config",
     "migrate_configs": "api.config",

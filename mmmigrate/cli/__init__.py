@@ -18,6 +18,7 @@ INTERNAL_ERROR = Code("internal-error", "A fault in mmmigrate itself.")
 
 COMMANDS = {
     "project": "move a whole project to a newer MMDetection, its own code included",
+    "env": "install what runs an old or a moved project, on today's PyTorch and with no compiler",
     "config": "rewrite a config for a newer MMDetection",
     "code": "rewrite scripts and notebooks that use MMDetection 2.x",
     "check-data": "say what mmdet will do with a config's data, before training does",

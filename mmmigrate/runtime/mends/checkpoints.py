@@ -44,7 +44,9 @@ def name_torchvision_models(checkpoint: Any) -> None:
         from torchvision import models
 
         weights = {name: models.get_model_weights(name) for name in models.list_models(models)}
-        first = {name: one.IMAGENET1K_V1.url for name, one in weights.items() if hasattr(one, "IMAGENET1K_V1")}
+        first = {
+            name: one.IMAGENET1K_V1.url for name, one in weights.items() if hasattr(one, "IMAGENET1K_V1")
+        }
         return {**first, **stock()}
 
     checkpoint.get_torchvision_models = get_torchvision_models

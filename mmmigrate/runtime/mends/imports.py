@@ -51,9 +51,11 @@ class MendingFinder:
 def _is_old_code(name: str, file: str) -> bool:
     """A toolbox of OpenMMLab, or anything that pip did not install."""
     package = name.partition(".")[0]
-    if package in (_OWN_PACKAGE, "mmmigrate", "mmengine"):
+    if package in (_OWN_PACKAGE, "mmmigrate", "mmengine", "torch", "torchvision"):
         return False
-    return package.startswith("mm") if f"-packages{os.sep}" in file else not file.startswith(_STANDARD_LIBRARY)
+    return (
+        package.startswith("mm") if f"-packages{os.sep}" in file else not file.startswith(_STANDARD_LIBRARY)
+    )
 
 
 class _MendingLoader(SourceFileLoader):

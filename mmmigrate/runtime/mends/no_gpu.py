@@ -60,8 +60,11 @@ def stay_on_cpu(_: Any) -> None:
 
     torch.Tensor.to, distributed.init_process_group = to, init_process_group
     DistributedDataParallel.__init__ = wrap_distributed
-    torch.Tensor.cuda = torch.UntypedStorage.cuda = _stay
-    torch.cuda.set_device = torch.cuda.synchronize = lambda device=None: None
+    # Each is a function of its own, since torch.compile keeps a rule for each.
+    torch.Tensor.cuda = _stay
+    torch.UntypedStorage.cuda = lambda storage, *_, **__: _stay(storage)
+    torch.cuda.set_device = lambda device: None
+    torch.cuda.synchronize = lambda device=None: None
     torch.cuda.current_device = lambda: _stay(torch.device("cpu"))
     for name in _TENSOR_TYPES:
         setattr(torch.cuda, f"{name}Tensor", getattr(torch, f"{name}Tensor"))
@@ -74,7 +77,9 @@ def scatter_to_cpu(scatter_gather: Any) -> None:
     def unpacked(value: Any) -> Any:
         if isinstance(value, scatter_gather.DataContainer):
             if len(value.data) != 1:
-                raise RuntimeError(f"this batch is for {len(value.data)} GPUs, and there is none: ask for one")
+                raise RuntimeError(
+                    f"this batch is for {len(value.data)} GPUs, and there is none: ask for one"
+                )
             return value.data[0]
         if isinstance(value, dict):
             return type(value)([(key, unpacked(item)) for key, item in value.items()])

@@ -124,9 +124,14 @@ def mended(text: str, mends: Iterable[SourceMend] = SOURCE_MENDS) -> str:
     for line in content.splitlines(keepends=True):
         starts.append(starts[-1] + len(line))
     # Before Python 3.12, the places of what stands inside an f-string are wrong.
-    formatted = {part for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
+    formatted = {
+        part for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for part in ast.walk(node)
+    }
     edits = {
-        (starts[node.lineno - 1] + node.col_offset, starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)): new
+        (
+            starts[node.lineno - 1] + node.col_offset,
+            starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0),
+        ): new
         for mend in wanted
         for node, new in mend(tree)
         if node not in formatted

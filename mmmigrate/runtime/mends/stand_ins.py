@@ -21,7 +21,10 @@ class StandInFinder:
         self._mmdet, self._extensions = mmdet, extensions
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in (*_OF_MMCV, "mmdet.version", "torch._six") and name.rpartition(".")[2] not in self._extensions:
+        if (
+            name not in (*_OF_MMCV, "mmdet.version", "torch._six")
+            and name.rpartition(".")[2] not in self._extensions
+        ):
             return None
         # A finder that came later, such as that of an editable install, may have the real one.
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]

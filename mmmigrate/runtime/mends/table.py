@@ -42,7 +42,9 @@ MENDS = (
     Mend("pycocotools.coco", "coco.accept_no_info"),
     Mend("pycocotools.cocoeval", "coco.accept_listed_thresholds", (Versions("numpy", (2,)),)),
     Mend("torch", "checkpoints.load_restricted", (Versions("torch", (2, 6)),)),
-    Mend("mmcv.runner.checkpoint", "checkpoints.name_torchvision_models", (Versions("torchvision", (0, 15)),)),
+    Mend(
+        "mmcv.runner.checkpoint", "checkpoints.name_torchvision_models", (Versions("torchvision", (0, 15)),)
+    ),
     Mend("mmcv.parallel._functions", "wrappers.name_streams_by_device", (Versions("torch", (2, 1)),)),
     Mend("mmcv.parallel.distributed", "wrappers.follow_distributed_wrapper", _TORCH_2),
     Mend("mmcv.cnn", "wrappers.restore_sync_batch_norm", _MMCV_1),

@@ -37,7 +37,10 @@ class Deformable(NamedTuple):
         found = list(_TORCHVISION._deform_conv2d_backward(upstream, *tensors, *self, mask is not None))
         # A sample exactly one cell outside has no slope in mmcv. Offsets start at 0, so the whole border is such.
         found[2] = found[2] * (tensors[2] + self._places(weight, upstream) > -1)
-        found[2:4] = _padded_like(offset, found[2]), found[3] if mask is None else _padded_like(mask, found[3])
+        found[2:4] = (
+            _padded_like(offset, found[2]),
+            found[3] if mask is None else _padded_like(mask, found[3]),
+        )
         return found
 
     def _tensors(self, image: Any, weight: Any, offset: Any, mask: Any, bias: Any, output: Any) -> list[Any]:
@@ -79,7 +82,9 @@ def carafe(features: Any, masks: Any, size: int, groups: int, scale: int) -> Any
     batch, channels, height, width = features.shape
     padded = functional.pad(features, [size // 2] * 4).unflatten(1, (groups, channels // groups))
     # With each place inside an old cell first, every product runs along whole rows.
-    weights = masks.reshape(batch, groups, size * size, height, scale, width, scale).permute(2, 4, 6, 0, 1, 3, 5)
+    weights = masks.reshape(batch, groups, size * size, height, scale, width, scale).permute(
+        2, 4, 6, 0, 1, 3, 5
+    )
     total = None
     for tap, weight in enumerate(weights.contiguous()[:, :, :, :, :, None]):
         row, column = divmod(tap, size)

@@ -29,7 +29,14 @@ def nms(boxes: Any, scores: Any, iou_threshold: float, offset: int) -> Any:
 
 
 def softnms(
-    boxes: Any, scores: Any, dets: Any, iou_threshold: float, sigma: float, min_score: float, method: int, offset: int
+    boxes: Any,
+    scores: Any,
+    dets: Any,
+    iou_threshold: float,
+    sigma: float,
+    min_score: float,
+    method: int,
+    offset: int,
 ) -> Any:
     rows, kept = suppression.soft_nms(boxes, scores, iou_threshold, sigma, min_score, method, offset)
     dets[: len(kept)] = rows
@@ -41,7 +48,9 @@ def nms_match(dets: Any, iou_threshold: float) -> list[list[int]]:
 
 
 @kernel
-def roi_align_forward(input: Any, rois: Any, output: Any, argmax_y: Any, argmax_x: Any, **settings: Any) -> None:
+def roi_align_forward(
+    input: Any, rois: Any, output: Any, argmax_y: Any, argmax_x: Any, **settings: Any
+) -> None:
     how = output.shape[2:], settings["spatial_scale"], settings["sampling_ratio"], settings["aligned"]
     if settings["pool_mode"] == _MAX:
         input, rois = precise(input, rois)
@@ -63,7 +72,9 @@ def roi_align_backward(
 
 
 @kernel
-def roi_pool_forward(input: Any, rois: Any, output: Any, argmax: Any, *, spatial_scale: float, **_: int) -> None:
+def roi_pool_forward(
+    input: Any, rois: Any, output: Any, argmax: Any, *, spatial_scale: float, **_: int
+) -> None:
     fill((output, argmax), roi_pool(input, rois, output.shape[2:], spatial_scale))
 
 
@@ -108,7 +119,14 @@ def deform_conv_forward(input: Any, weight: Any, offset: Any, output: Any, *_: A
 
 @kernel
 def deform_conv_backward_input(
-    input: Any, offset: Any, upstream: Any, grad_input: Any, grad_offset: Any, weight: Any, columns: Any, **settings: int
+    input: Any,
+    offset: Any,
+    upstream: Any,
+    grad_input: Any,
+    grad_offset: Any,
+    weight: Any,
+    columns: Any,
+    **settings: int,
 ) -> None:
     found = _deformable(settings).gradients(input, weight, offset, None, upstream)
     fill((grad_input, grad_offset), (found[0], found[2]))
@@ -134,12 +152,16 @@ def _modulated(settings: dict[str, int]) -> Deformable:
 @kernel
 def modulated_deform_conv_forward(*tensors: Any, **settings: int) -> None:
     input, weight, bias, _, offset, mask, output, _ = tensors
-    _modulated(settings).convolve(input, weight, offset, mask, bias if settings["with_bias"] else None, output)
+    _modulated(settings).convolve(
+        input, weight, offset, mask, bias if settings["with_bias"] else None, output
+    )
 
 
 @kernel
 def modulated_deform_conv_backward(*tensors: Any, **settings: int) -> None:
-    input, weight, _, _, offset, mask, _, grad_input, grad_weight, grad_bias, grad_offset, grad_mask = tensors[:-1]
+    input, weight, _, _, offset, mask, _, grad_input, grad_weight, grad_bias, grad_offset, grad_mask = (
+        tensors[:-1]
+    )
     wanted = (grad_input, grad_weight, grad_offset, grad_mask, *[grad_bias] * settings["with_bias"])
     fill(wanted, _modulated(settings).gradients(input, weight, offset, mask, tensors[-1]))
 
@@ -149,7 +171,9 @@ def _weighted(values: Any, target: Any, weight: Any) -> Any:
 
 
 @kernel
-def sigmoid_focal_loss_forward(input: Any, target: Any, weight: Any, output: Any, gamma: float, alpha: float) -> None:
+def sigmoid_focal_loss_forward(
+    input: Any, target: Any, weight: Any, output: Any, gamma: float, alpha: float
+) -> None:
     output.copy_(_weighted(Focal(gamma, alpha).loss(input, target), target, weight))
 
 

@@ -48,7 +48,9 @@ def _nms_2x(dets: Any, threshold: float) -> Any:
 
 
 def _soft_nms(dets: Any, threshold: float, method: int, sigma: float, min_score: float, offset: int) -> Any:
-    rows, kept = soft_nms(dets[:, :4], dets[:, 4], threshold, sigma, min_score, method, offset, at_threshold=False)
+    rows, kept = soft_nms(
+        dets[:, :4], dets[:, 4], threshold, sigma, min_score, method, offset, at_threshold=False
+    )
     return torch.cat([rows, kept[:, None]], dim=1).to(dets.dtype)
 
 
@@ -56,24 +58,32 @@ def _soft_nms_in_cython(
     dets: Any, iou_thr: float, method: int = 1, sigma: float = 0.5, min_score: float = 0.001
 ) -> tuple[Any, Any]:
     boxes, scores = torch.tensor(dets[:, :4]), torch.tensor(dets[:, 4])
-    rows, kept = soft_nms(boxes, scores, iou_thr, sigma, min_score, method, 1, at_threshold=False, spare_lone=True)
+    rows, kept = soft_nms(
+        boxes, scores, iou_thr, sigma, min_score, method, 1, at_threshold=False, spare_lone=True
+    )
     return rows.numpy(), kept.numpy()
 
 
 @kernel
-def _align_v1(features: Any, rois: Any, height: int, width: int, scale: float, samples: int, output: Any) -> None:
+def _align_v1(
+    features: Any, rois: Any, height: int, width: int, scale: float, samples: int, output: Any
+) -> None:
     features, rois = precise(features, rois)
     output.copy_(roi_align(features, as_aligned(rois, scale), (height, width), scale, samples, True))
 
 
 @kernel
-def _align_v1_backward(upstream: Any, rois: Any, _h: int, _w: int, scale: float, samples: int, found: Any) -> None:
+def _align_v1_backward(
+    upstream: Any, rois: Any, _h: int, _w: int, scale: float, samples: int, found: Any
+) -> None:
     upstream, rois = precise(upstream, rois)
     found.copy_(roi_align_gradient(upstream, as_aligned(rois, scale), found.shape, scale, samples, True))
 
 
 @kernel
-def _align_v2(features: Any, rois: Any, scale: float, height: int, width: int, samples: int, aligned: bool) -> Any:
+def _align_v2(
+    features: Any, rois: Any, scale: float, height: int, width: int, samples: int, aligned: bool
+) -> Any:
     return roi_align(features, rois, (height, width), scale, samples, aligned).to(features.dtype)
 
 
@@ -117,7 +127,9 @@ def _focal_loss(first_label: int) -> dict[str, Any]:
     return {"forward": forward, "backward": backward}
 
 
-def _attention_backward(value: Any, shapes: Any, starts: Any, locations: Any, weights: Any, *rest: Any) -> Any:
+def _attention_backward(
+    value: Any, shapes: Any, starts: Any, locations: Any, weights: Any, *rest: Any
+) -> Any:
     found = [torch.empty_like(tensor) for tensor in (value, locations, weights)]
     mmcv_ext.ms_deform_attn_backward(value, shapes, starts, locations, weights, rest[0], *found)
     return found
@@ -139,13 +151,20 @@ _MODULATED_CONV = {
 _PSROI = {"forward": _psroi, "backward": _psroi_backward}
 _ALIGN_V1 = {"forward": _align_v1, "backward": _align_v1_backward}
 _UNCHANGED_IN_2X: dict[str, dict[str, Any]] = {
-    "roi_align": {**_ALIGN_V1, **_named("{}_v1", _ALIGN_V1), "forward_v2": _align_v2, "backward_v2": _align_v2_backward},
+    "roi_align": {
+        **_ALIGN_V1,
+        **_named("{}_v1", _ALIGN_V1),
+        "forward_v2": _align_v2,
+        "backward_v2": _align_v2_backward,
+    },
     "roi_pool": {
         "forward": _as(mmcv_ext.roi_pool_forward, "height", "width", "spatial_scale"),
         "backward": _as(mmcv_ext.roi_pool_backward),
     },
     "masked_conv2d": {
-        "masked_im2col_forward": _as(mmcv_ext.masked_im2col_forward, "kernel_h", "kernel_w", "pad_h", "pad_w"),
+        "masked_im2col_forward": _as(
+            mmcv_ext.masked_im2col_forward, "kernel_h", "kernel_w", "pad_h", "pad_w"
+        ),
         "masked_col2im_forward": _as(mmcv_ext.masked_col2im_forward),
     },
     "carafe": {
@@ -168,7 +187,10 @@ EXTENSIONS: dict[str, dict[str, Any]] = {
         **_named("deform_conv_{}_cuda", _DEFORM_CONV),
         **_named("modulated_deform_conv_cuda_{}", _MODULATED_CONV),
     },
-    "deform_conv_ext": {**_named("deform_conv_{}", _DEFORM_CONV), **_named("modulated_deform_conv_{}", _MODULATED_CONV)},
+    "deform_conv_ext": {
+        **_named("deform_conv_{}", _DEFORM_CONV),
+        **_named("modulated_deform_conv_{}", _MODULATED_CONV),
+    },
     "deform_pool_cuda": _named("deform_psroi_pooling_cuda_{}", _PSROI),
     "deform_pool_ext": _named("deform_psroi_pooling_{}", _PSROI),
     "sigmoid_focal_loss_cuda": _focal_loss(first_label=1),

@@ -12,7 +12,9 @@ from .kernel import precise
 _TORCHVISION = torch.ops.torchvision
 
 
-def roi_align(features: Any, rois: Any, size: Sequence[int], scale: float, samples: int, aligned: bool) -> Any:
+def roi_align(
+    features: Any, rois: Any, size: Sequence[int], scale: float, samples: int, aligned: bool
+) -> Any:
     return _TORCHVISION.roi_align(*precise(features, rois), scale, *size, samples, aligned)
 
 

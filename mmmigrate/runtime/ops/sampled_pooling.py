@@ -71,7 +71,9 @@ def deform_roi_pool(
     pooled = features.new_zeros(len(rois), *size, features.shape[1])
     for rows, extents, y, x in _grids(rois, size, scale, samples, aligned=True):
         if offset.numel():
-            shift = (gamma * extents.flip(1)[:, :, None, None] * offset[rows].view(-1, 2, *size))[..., None, None]
+            shift = (gamma * extents.flip(1)[:, :, None, None] * offset[rows].view(-1, 2, *size))[
+                ..., None, None
+            ]
             y, x = y + shift[:, 1], x + shift[:, 0]
         down, across = _neighbours(y, height), _neighbours(x, width)
         image, share = _images(rois[rows]), 1 / (y.shape[3] * x.shape[4])
@@ -134,9 +136,14 @@ def deform_psroi_pool(
         if offset.numel():
             part = (bins / size * offset.shape[2]).long()
             at = at + offset[:, axis::2][:, :, part][:, :, :, part] * spread * extent
-        at = at[..., None, None] + (within[:, None] if axis else within) * (extent / size / samples)[..., None, None]
+        at = (
+            at[..., None, None]
+            + (within[:, None] if axis else within) * (extent / size / samples)[..., None, None]
+        )
         is_near, inside = (at >= -0.5) & (at <= length - 0.5), at.clamp(0, length - 1)
         before, after = inside.detach().floor(), inside.detach().ceil()
         is_near = is_near / is_near.sum(dim=(-2, -1), keepdim=True).clamp(min=1)
-        axes.append((before.long(), after.long(), (1 - (inside - before)) * is_near, (inside - before) * is_near))
+        axes.append(
+            (before.long(), after.long(), (1 - (inside - before)) * is_near, (inside - before) * is_near)
+        )
     return _interpolate(maps, image, axes[0], axes[1], 1).permute(0, 1, 4, 2, 3).flatten(1, 2)
