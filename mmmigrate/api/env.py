@@ -22,7 +22,7 @@ def make_environment(
     python: PathLike | None = None,
     progress: Progress | None = None,
 ) -> MadeEnvironment:
-    """Install what runs `project`, or the release `to`, with no compiler: into the new venv `output`, or `here`.
+    """Install what runs `project`, or the release `to`, into the new venv `output` or `here`.
 
     `python` is the interpreter to build on, by default this one. `mmdet` is the checkout that the project was
     written on, if it has no whole mmdet of its own. Raises `MigrateError` if nothing could be installed.

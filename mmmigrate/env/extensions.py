@@ -27,7 +27,7 @@ def declared_extensions(setup: bytes) -> set[str]:
 
 
 def fingerprints(source: bytes) -> Iterator[str]:
-    """One for each function that runs on the GPU. Forks often mend the code around those for a newer torch."""
+    """One for each function that runs on the GPU. Forks often mend the code around those."""
     source = _COMMENT.sub(b"", source)
     for start in _KERNEL.finditer(source):
         depth = 1
@@ -54,7 +54,7 @@ def extensions_of(project: Project) -> tuple[dict[str, bool], list[Finding]]:
                 extensions[name] = name in STOCK_EXTENSIONS and not edited
                 if not extensions[name]:
                     cause = "has other kernels than the stock one" if edited else "is the project's own"
-                    message = f"the compiled extension `{name}` {cause}: it imports, and stops a model that calls it"
+                    message = f"the extension `{name}` {cause}, so a model that calls it stops"
                     fix = "if a config needs it, compile it into the environment"
                     findings.append(NO_OPERATOR.warning(message, project.folder / (edited or file), fix))
     return extensions, findings

@@ -127,7 +127,7 @@ def _finish(
     return MadeEnvironment(
         python=python.path,
         mmdet=str(plan.mmdet),
-        own_mmdet=plan.packages.get("mmdet", [None])[0],  # type: ignore[list-item]
+        own_mmdet=plan.packages["mmdet"][0] if "mmdet" in plan.packages else None,
         operators=operators,
         shares_torch=Path(survey.packages["torch"].site) != Path(survey.site),
         packages=packages,
@@ -152,6 +152,5 @@ def _try(run_script: Callable[[str], Any], plan: Plan) -> tuple[str | None, list
         fix = f"add the package that provides `{missing[1]}` to requirements.txt, and run this again"
     elif "torchvision::" in cause:
         fix = "install the torchvision that was built for this torch, from where torch came"
-    return None, [
-        DOES_NOT_RUN.error(f"a small detector does not run: {cause}", (own or frames or [None])[-1], fix)
-    ]  # type: ignore[list-item]
+    place = (own or frames)[-1] if frames else None
+    return None, [DOES_NOT_RUN.error(f"a small detector does not run: {cause}", place, fix)]

@@ -56,14 +56,14 @@ def _last(release: Release) -> Version:
 
 
 def make_plan(path: Path | None, target: Release | None, named: Release | None, base: Path | None) -> Plan:
-    """`named` is the release that the user gave for the project, and `base` a checkout that it was written on."""
+    """`named` is the release that the user gave, and `base` the checkout that it was written on."""
     if path is None:
         return _published(Plan(_last(target or V3), companions_of(_last(target or V3))), None)
     project = Project(path)
     target = target or project.moved_to
     layers = [] if target else _layers(project, base)
     whole = next((one for one in layers if is_whole(one.folder / "mmdet")), None)
-    stated = whole and stated_version(whole.read)
+    stated = stated_version(whole.read) if whole else None
     chosen = target or (None if stated else named)
     mmdet = _last(chosen) if chosen else stated or project.guessed_version()
     if mmdet is None:
@@ -83,7 +83,7 @@ def make_plan(path: Path | None, target: Release | None, named: Release | None, 
     if project.mmcv and not target:
         packages["mmcv"] = [str(project.mmcv.resolve())]
     folders = [str(one) for one in dict.fromkeys([*roots, *[project.folder.resolve()] * path.is_dir()])]
-    companions = companions_of(mmdet, whole and least_mmcv(whole.read))
+    companions = companions_of(mmdet, least_mmcv(whole.read) if whole else None)
     plan = Plan(mmdet, companions, str(path.resolve()), packages, folders, extensions, wanted, findings)
     return _published(plan, path)
 

@@ -1,7 +1,7 @@
 """Makes wheels of Python files, with no build tools.
 
 mmcv's own build compiles, and no longer runs on today's Python and setuptools. So pip is given this file in
-place of `setuptools.build_meta`: it finds and unpacks the archive as ever, and `build_wheel` packs its Python.
+place of `setuptools.build_meta`: it finds and unpacks the archive as ever, and `build_wheel` packs it.
 That is why this file imports only the standard library.
 """
 

@@ -13,7 +13,7 @@ _NEVER_FREELY = ("torch.hub", "mmengine.runner.checkpoint")
 
 
 def load_restricted(torch: Any) -> None:
-    """`torch.load` now refuses the training state in ordinary checkpoints. Ours reads it, and runs no code."""
+    """`torch.load` now refuses the training state in checkpoints. Our reader takes it, and runs no code."""
     stock = torch.load
 
     @functools.wraps(stock)
@@ -37,7 +37,7 @@ def load_restricted(torch: Any) -> None:
 
 
 def name_torchvision_models(checkpoint: Any) -> None:
-    """`torchvision://resnet50` is looked up in tables that torchvision has dropped. It means the first weights."""
+    """`torchvision://resnet50` means the first weights, from a table that torchvision has dropped."""
     stock = checkpoint.get_torchvision_models
 
     def get_torchvision_models() -> dict[str, str]:

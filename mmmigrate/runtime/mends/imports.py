@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -26,7 +27,7 @@ class MendingFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = self._in_layers(name)
         for finder in () if spec else sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := hasattr(finder, "find_spec") and finder.find_spec(name, path, target):
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 break
         if not spec:
             return None
@@ -64,10 +65,8 @@ class _MendingLoader(SourceFileLoader):
     def source_to_code(self, data: Any, path: Any, *args: Any, **kwargs: Any) -> CodeType:  # type: ignore[override]
         from mmmigrate.runtime.mends.source import mended
 
-        try:
+        with contextlib.suppress(SyntaxError, ValueError):  # Python reports those better.
             data = mended(decode_source(data))
-        except (SyntaxError, ValueError):
-            pass  # Python says so better.
         return super().source_to_code(data, path, *args, **kwargs)
 
     def get_data(self, path: str) -> bytes:

@@ -17,7 +17,7 @@ _FACTORIES = frozenset(
     "arange empty eye full linspace ones rand randint randn randperm tensor zeros".split()  # noqa: SIM905
 ) | {"from_numpy", "Tensor", "FloatTensor", "LongTensor"}
 _MOVES = frozenset({"to", "cuda", "type_as", "numpy", "tolist"})
-# Stock functions that make a tensor on the CPU for indices from the GPU, and whose device later releases give it.
+# The stock functions that do so, each with its tensor, and the one whose device that tensor should have.
 _STOCK_FACTORIES = {("multiclass_nms", "labels"): "scores", ("assign", "points_range"): "points"}
 
 
@@ -89,10 +89,9 @@ def choose_cpu_without_gpu(tree: ast.Module) -> Iterator[Edit]:
     """`device='cuda'`, and a rank that is divided by the number of GPUs."""
     for node in ast.walk(tree):
         values: list[ast.expr | None] = []
-        if isinstance(node, ast.keyword) and node.arg == "device":
-            values = [node.value]
-        elif isinstance(node, ast.Assign) and _name(node.targets[0]) == "device":
-            values = [node.value]
+        if isinstance(node, (ast.keyword, ast.Assign)):
+            name = node.arg if isinstance(node, ast.keyword) else _name(node.targets[0])
+            values = [node.value] if name == "device" else []
         elif isinstance(node, ast.Call) and _name(node.func) == "device":
             values = [*node.args] if len(node.args) == 1 else []
         elif isinstance(node, ast.arguments):

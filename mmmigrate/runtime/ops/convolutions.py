@@ -35,7 +35,7 @@ class Deformable(NamedTuple):
         tensors = self._tensors(image, weight, offset, mask, None, upstream)
         upstream = upstream.to(tensors[0].dtype)
         found = list(_TORCHVISION._deform_conv2d_backward(upstream, *tensors, *self, mask is not None))
-        # A sample exactly one cell outside has no slope in mmcv. Offsets start at 0, so the whole border is such.
+        # In mmcv a sample exactly one cell outside has no slope. With offsets of 0, the whole border is such.
         found[2] = found[2] * (tensors[2] + self._places(weight, upstream) > -1)
         found[2:4] = (
             _padded_like(offset, found[2]),
@@ -60,7 +60,7 @@ class Deformable(NamedTuple):
 
 
 def _read_for(output: Any, maps: Any) -> Any:
-    """The kernel never looked at the size of offsets and masks, and DyHead gives it those of a larger level."""
+    """The kernel ignores the size of offsets and masks, and DyHead gives it those of a larger level."""
     count = maps.shape[1] * output.shape[2] * output.shape[3]
     return maps.flatten(1)[:, :count].reshape(*maps.shape[:2], *output.shape[2:])
 

@@ -17,7 +17,7 @@ class Focal(NamedTuple):
     alpha: float
     first_label: int = 0
     is_in_mmdet: bool = False
-    """The kernel in mmdet ignored negative labels, and took log(1 - p) from the logit. mmcv's does neither."""
+    """Unlike mmcv's, the kernel in mmdet ignored negative labels, and took log(1 - p) from the logit."""
 
     def loss(self, logits: Any, labels: Any) -> Any:
         hit, log_hit, miss, log_miss = self._chances(logits)

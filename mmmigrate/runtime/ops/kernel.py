@@ -39,7 +39,7 @@ def _any_algorithm() -> Iterator[None]:
 
 
 def precise(*tensors: Any) -> list[Any]:
-    """In the type of the first, and at least float32: torchvision lacks most kernels for the shorter types."""
+    """In the type of the first, and at least float32: torchvision lacks kernels for the shorter types."""
     dtype = torch.promote_types(tensors[0].dtype, torch.float32)
     return [tensor.to(dtype) for tensor in tensors]
 

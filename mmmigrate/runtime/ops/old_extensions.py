@@ -1,7 +1,7 @@
 """The extensions that mmdet compiled itself up to 2.2, and Deformable DETR's.
 
-Up to 1.2 their names end in `_cuda` or `_cpu`: a box includes its last pixel, and labels count from 1. From 2.0
-they end in `_ext`. Where a CPU kernel differed from the GPU's, these follow the GPU's, which models ran on.
+Up to 1.2 their names end in `_cuda` or `_cpu`: a box includes its last pixel, and labels count from 1. From
+2.0 they end in `_ext`. Where a CPU kernel differed, these follow the GPU's, which models ran on.
 """
 
 from __future__ import annotations

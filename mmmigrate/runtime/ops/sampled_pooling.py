@@ -116,7 +116,7 @@ def deform_psroi_pool(
 ) -> Any:
     """The deformable pooling of 0.6 to 2.2: RoIs are rounded, and a bin is the mean of its samples inside.
 
-    With `groups`, each part of a RoI has channels of its own. `offset` has x and y for each class, or is empty.
+    With `groups`, each part of a RoI has channels of its own. `offset` has x and y by class, or is empty.
     """
     batch, channels, height, width = features.shape
     classes = offset.shape[1] // 2 if offset.numel() else 1
