@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mmmigrate.api.env import make_environment as make_environment
     from mmmigrate.api.explain_weights import explain_weights as explain_weights
     from mmmigrate.api.project import migrate_project as migrate_project
+    from mmmigrate.api.prove import prove_move as prove_move
     from mmmigrate.api.rules import explain_key as explain_key
     from mmmigrate.api.rules import list_rules as list_rules
     from mmmigrate.api.verify import verify_config as verify_config
@@ -42,6 +43,7 @@ _HOMES = {
     "migrate_config": "api.config",
     "migrate_configs": "api.config",
     "migrate_project": "api.project",
+    "prove_move": "api.prove",
     "read_calibration": "api.calibration",
     "verify_config": "api.verify",
 }

@@ -23,7 +23,7 @@ COMMANDS = {
     "code": "rewrite scripts and notebooks that use MMDetection 2.x",
     "check-data": "say what mmdet will do with a config's data, before training does",
     "weights": "explain or convert a checkpoint that does not fit, or read a calibration cache",
-    "verify": "run a config and checkpoint in the installed mmdet, and compare detections",
+    "verify": "prove a move against the old project, or test one config in the installed mmdet",
     "doctor": "check that the installed mmdet, mmcv and torch fit each other and a config",
     "rules": "list the migration rules, or say what became of a key or name",
 }

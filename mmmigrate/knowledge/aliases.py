@@ -6,7 +6,8 @@ A name without a dot is a built-in. This file is copied into environments, and i
 _ABSTRACT = """Callable Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping
     MutableMapping MutableSequence MutableSet Sequence Set Sized ValuesView"""
 _NUMPY = """float_=float64 complex_=complex128 string_=bytes_ unicode_=str_ Inf=inf Infinity=inf infty=inf
-    NaN=nan product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round in1d=isin row_stack=vstack"""
+    NaN=nan product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round in1d=isin
+    row_stack=vstack"""
 
 DROPPED_ALIASES = {
     **{f"numpy.{name}": name for name in ("int", "float", "bool", "object", "str", "complex")},

@@ -165,8 +165,12 @@ def results(function, *arguments):
     leaves = [one for one in arguments if getattr(one, "requires_grad", False)]
     if not output.requires_grad:
         return [output, *map(torch.zeros_like, leaves)]
-    upstream = torch.arange(output.numel(), device=DEVICE).cos().view(output.shape).to(output.dtype)
-    return [output, *torch.autograd.grad(output, leaves, upstream)]
+    return [output, *torch.autograd.grad(output, leaves, upstream_of(output), materialize_grads=True)]
+
+
+def upstream_of(output):
+    """Values that every type holds exactly."""
+    return (torch.arange(output.numel(), device=DEVICE) % 7 - 3).view(output.shape).to(output.dtype)
 
 
 def is_empty(name):
@@ -182,7 +186,7 @@ def test_values_and_gradients_are_those_of_the_compiled_kernel(name):
     case = ALL[name]()
     expected = results(*case)
     with ours():
-        torch.testing.assert_close(results(*case), expected, atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(results(*case), expected, atol=1e-4, rtol=1e-4, equal_nan=True)
 
 
 @pytest.mark.parametrize("name", ONLY_FOR_GPU)
@@ -240,8 +244,7 @@ def test_soft_nms_of_1_0_keeps_a_weak_box_that_touches_no_other():
 
 
 def buffers(expected):
-    upstream = torch.arange(expected[0].numel(), device=DEVICE).cos().view(expected[0].shape)
-    return upstream, [torch.zeros_like(one) for one in expected]
+    return upstream_of(expected[0]), [torch.zeros_like(one) for one in expected]
 
 
 def test_roi_align_of_1x():

@@ -59,7 +59,10 @@ def soft_nms(
     indices, limit = np.arange(table.shape[1]), np.float32(threshold)
     place, end = 0, len(indices)
     while place < end:
-        best = place + int(table[5, place:end].argmax())
+        # Two boxes of no area give a score that is no number, which never wins but keeps the first place.
+        best = place + (
+            0 if np.isnan(table[5, place]) else int(np.fmax(table[5, place:end], -np.inf).argmax())
+        )
         table[:, [place, best]], indices[[place, best]] = table[:, [best, place]], indices[[best, place]]
         place += 1
         rest = table[:, place:end]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Iterator, Sequence
 
 import torch
@@ -11,18 +12,22 @@ Axis = Sequence[Any]
 """For samples along one axis: the cell before and after each, and the weight of both."""
 
 
-def _interpolate(features: Any, image: Any, down: Axis, across: Axis, scale: Any) -> Any:
-    """The weighted sum over the last two axes of the samples, with the channels last.
+def _weights(down: Axis, across: Axis) -> Any:
+    """Those of the four cells around each sample, along a new last axis."""
+    return torch.stack([row * column for row, column in itertools.product(down[2:], across[2:])], dim=-1)
+
+
+def _interpolate(features: Any, image: Any, down: Axis, across: Axis, weights: Any = None) -> Any:
+    """The sum over the last two axes of the samples, with the channels last.
 
     As bags of an embedding, since a tensor of every sample of every channel takes gigabytes.
     """
     _, channels, height, width = features.shape
-    cells, weights = [], []
-    for row, row_weight in (down[0::2], down[1::2]):
-        for column, column_weight in (across[0::2], across[1::2]):
-            cells.append((image * height + row) * width + column)
-            weights.append(row_weight * column_weight * scale)
-    bags, shares = (torch.stack(torch.broadcast_tensors(*one), -1).flatten(-3) for one in (cells, weights))
+    cells = [
+        (image * height + row) * width + column for row, column in itertools.product(down[:2], across[:2])
+    ]
+    weights = _weights(down, across) if weights is None else weights
+    bags, shares = (one.flatten(-3) for one in torch.broadcast_tensors(torch.stack(cells, dim=-1), weights))
     table = features.permute(0, 2, 3, 1).reshape(-1, channels)
     summed = functional.embedding_bag(
         bags.flatten(0, -2), table, per_sample_weights=shares.flatten(0, -2), mode="sum"
@@ -76,15 +81,13 @@ def deform_roi_pool(
             ]
             y, x = y + shift[:, 1], x + shift[:, 0]
         down, across = _neighbours(y, height), _neighbours(x, width)
-        image, share = _images(rois[rows]), 1 / (y.shape[3] * x.shape[4])
-        values = _interpolate(features, image, down, across, share)
+        weights = _weights(down, across)
         if y.requires_grad:
             # mmcv takes the slope for the offsets from where a sample was before it moved inside the map.
-            is_near = (down[2] + down[3]) * (across[2] + across[3])
-            slopes = [(*one[:2], one[1] - at, at - one[0]) for one, at in ((down, y), (across, x))]
-            sloped = _interpolate(features.detach(), image, slopes[0], slopes[1], share * is_near)
-            values = values + (sloped - sloped.detach())
-        pooled[rows] = values
+            sloped = _weights(*((*one[:2], one[1] - at, at - one[0]) for one, at in ((down, y), (across, x))))
+            weights = weights + (sloped - sloped.detach()) * weights.sum(dim=-1, keepdim=True)
+        weights = weights / (y.shape[3] * x.shape[4])
+        pooled[rows] = _interpolate(features, _images(rois[rows]), down, across, weights)
     return pooled.permute(0, 3, 1, 2)
 
 
@@ -97,7 +100,7 @@ def roi_align_max(
     for rows, _, y, x in _grids(rois, size, scale, samples, aligned):
         y, x = (at.flatten(3) for at in torch.broadcast_tensors(y, x))
         down, across = (_neighbours(at[..., None, None], n) for at, n in zip((y, x), features.shape[2:]))
-        values, best = _interpolate(features, _images(rois[rows])[..., None], down, across, 1).max(dim=3)
+        values, best = _interpolate(features, _images(rois[rows])[..., None], down, across).max(dim=3)
         found[:, rows] = torch.stack([values, y.gather(3, best), x.gather(3, best)])
     return found.permute(0, 1, 4, 2, 3)
 
@@ -108,7 +111,7 @@ def values_at(features: Any, rois: Any, y: Any, x: Any) -> Any:
     maps = _images(rois)[..., 0] * channels + torch.arange(channels, device=y.device)[:, None, None]
     down, across = _neighbours(y[..., None, None], height), _neighbours(x[..., None, None], width)
     one_channel = features.reshape(-1, 1, height, width)
-    return _interpolate(one_channel, maps[..., None, None], down, across, 1)[..., 0] * ((y != -1) & (x != -1))
+    return _interpolate(one_channel, maps[..., None, None], down, across)[..., 0] * ((y != -1) & (x != -1))
 
 
 def deform_psroi_pool(
@@ -146,4 +149,4 @@ def deform_psroi_pool(
         axes.append(
             (before.long(), after.long(), (1 - (inside - before)) * is_near, (inside - before) * is_near)
         )
-    return _interpolate(maps, image, axes[0], axes[1], 1).permute(0, 1, 4, 2, 3).flatten(1, 2)
+    return _interpolate(maps, image, axes[0], axes[1]).permute(0, 1, 4, 2, 3).flatten(1, 2)
