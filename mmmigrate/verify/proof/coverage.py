@@ -27,7 +27,7 @@ def failure_of(ending: dict[str, Any]) -> Any:
 def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job) -> None:
     """`endings` has what the old side said at the end of each stage that it got to."""
     failures = [(stage, failure_of(one)) for stage, one in endings.items() if one and failure_of(one)]
-    for stage, failure in failures[:1]:
+    for stage, failure in () if DIFFERENT in proof.parts.values() else failures[:1]:
         doing = _DOING[stage if endings[stage]["failure"] else "training"]
         fix = next((fix for words, fix in _FIXES.items() if words in failure["text"]), None)
         message = f"the old project cannot {doing}\n{failure['text']}"

@@ -122,6 +122,13 @@ class Setup:
             if self.old["plan"][key] and old[key] and old[key] != self.run[key]:
                 message = f"the interval at which the run {verb} {change(old[key], self.run[key])}"
                 yield TRAINING_DIFFERS.error(message, lines.of_setting(self.tree, "val_interval"))
+        if old["is_shuffled"] != self.run["is_shuffled"]:
+            message = (
+                "the images are not shuffled, and were"
+                if old["is_shuffled"]
+                else "the images were not shuffled"
+            )
+            yield TRAINING_DIFFERS.error(message, lines.of_setting(self.tree, "shuffle"))
         if old["is_mixed"] != self.run["is_mixed"]:
             message = f"mixed precision is {'off, and was on' if old['is_mixed'] else 'on, and was off'}"
             yield TRAINING_DIFFERS.error(message, lines.of_setting(self.tree, "type"))

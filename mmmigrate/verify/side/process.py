@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import multiprocessing
 import os
 import signal
@@ -36,8 +37,14 @@ def prepare(job: Job) -> None:
     if job.has_own_install:
         import mmdet
     sys.path[:0] = [os.getcwd(), job.roots[0]]
-    import mmdet.apis  # noqa: F401
+    import mmdet.apis
+    import mmdet.datasets
+    import mmdet.models  # noqa: F401
     import torch
+
+    # Each checkpoint holds the config's text, and laying that out takes longer than a step.
+    for name in {"mmcv.utils.config", "mmengine.config.config"} & sys.modules.keys():
+        vars(sys.modules[name])["FormatCode"] = lambda text, **_: (text, False)
 
     torch.set_num_threads(1)  # A sum depends on the number of threads that share it.
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *_, **__: self
@@ -50,10 +57,11 @@ def _restricted(stock: Any, is_careful: bool) -> Any:
     from mmmigrate.runtime.safe_load import safe_load
 
     def load(f: Any, map_location: Any = None, *_: Any, **options: Any) -> Any:
+        # Not to `map_location`: the runner that counts iterations asks for a GPU.
         asked = options.get("weights_only")
         is_forced = "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD" in os.environ
         is_safe = asked or (asked is None and is_careful and not is_forced)
-        return (stock if is_safe else safe_load)(f, map_location, **options)
+        return (stock if is_safe else safe_load)(f, "cpu", **options)
 
     return load
 
@@ -98,6 +106,7 @@ def run_apart(stage: Callable[[Job, str], None], job: Job, name: str) -> int | N
     is_forked = sys.platform == "linux"  # That saves importing mmdet again.
     context: Any = multiprocessing.get_context("fork" if is_forked else "spawn")
     process = context.Process(target=_run, args=(stage, job, name, is_forked))
+    gc.freeze()  # Or the collector makes the fork copy all that is imported.
     process.start()
     signal.signal(signal.SIGTERM, lambda *_: (process.kill(), process.join(), os._exit(1)))
     process.join()

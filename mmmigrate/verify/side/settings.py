@@ -66,14 +66,16 @@ def take_offline(cfg: Any) -> list[str]:
 
 
 def describe_run(cfg: Any) -> dict[str, Any]:
-    """What `shorten` may change."""
+    """The settings that the shortened run may not follow."""
     if is_v3(cfg):
         loop, saving = cfg.train_cfg, (cfg.get("default_hooks") or {}).get("checkpoint", dict(interval=1))
         validating = loop.get("val_interval", 1) if cfg.get("val_dataloader") else None
+        is_shuffled = (cfg.train_dataloader.get("sampler") or {}).get("shuffle", True)
         is_mixed = "Amp" in str(cfg.optim_wrapper.get("type"))
     else:
         loop, saving = cfg.get("runner") or dict(max_epochs=cfg.total_epochs), cfg.get("checkpoint_config")
         validating = (cfg.get("evaluation") or {}).get("interval", 1) if data_of(cfg, "val")[0] else None
+        is_shuffled = (cfg.data.get("train_dataloader") or {}).get("shuffle", True)
         hook = cfg.get("optimizer_config") or {}
         is_mixed = (
             cfg.get("fp16") is not None or "Fp16" in str(hook.get("type")) or bool(hook.get("use_fp16"))
@@ -84,6 +86,7 @@ def describe_run(cfg: Any) -> dict[str, Any]:
         saving=saving and saving.get("interval", -1),
         validating=validating,
         is_mixed=is_mixed,
+        is_shuffled=is_shuffled,
     )
 
 
