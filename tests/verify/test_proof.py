@@ -1,0 +1,146 @@
+"""`verify --against`, with 2.28 as the old side."""
+
+import re
+import shutil
+
+import pytest
+
+from mmmigrate.api.prove import prove_move
+from mmmigrate.verify.proof.result import PARTS
+from tests.verify.proofs import CONFIG, contents, edit, move, write_old
+
+pytestmark = pytest.mark.mmdet(3)
+
+PIPELINE = "train_dataloader['dataset']['pipeline']"
+SHIFT = """
+from mmdet.registry import TRANSFORMS
+
+@TRANSFORMS.register_module()
+class Shift:
+    def __call__(self, results):
+        results['gt_bboxes'].translate_([1, 0])
+        return results
+"""
+# ruff: noqa: E501
+# Each fault is a statement at the end of the moved config, or an edit of another file. Then come the part
+# that must differ, words of the finding, and words of the line that it is at.
+FAULTS = {
+    "dropped-hook": ("del custom_hooks[0]", "modes", "FreezeBackboneHook.before_train_epoch", "custom_hooks"),
+    "swapped-channels": ("model['data_preprocessor']['bgr_to_rgb'] = False", "detections", "other pixels", "mean"),
+    "late-hook": ("custom_hooks[0]['from_epoch'] = 5", "modes", "at the start of epoch 5", "FreezeBackboneHook"),
+    "weaker-hook": ("custom_hooks[1]['share'] = 0.005", "losses", "neck.fpn_convs.0.conv", "DecayHook"),
+    "silent-hook": ("del custom_hooks[2]", "output", "Old: finished epoch 1", "custom_hooks"),
+    "added-average": ("custom_hooks.append(dict(type='EMAHook', momentum=0.5))", "checkpoints", "in the checkpoint", ""),
+    "late-milestone": ("param_scheduler[-1]['milestones'] = [5]", "schedule", "learning rate", "MultiStepLR"),
+    "lost-warm-up": ("del param_scheduler[0]", "schedule", "at iteration 0", "MultiStepLR"),
+    "lost-weight-decay": ("optim_wrapper['optimizer']['weight_decay'] = 0", "optimizer", "weight_decay", "weight_decay"),
+    "lost-bias-rate": ("del optim_wrapper['paramwise_cfg']", "optimizer", "bias", "lr"),
+    "other-momentum": ("optim_wrapper['optimizer']['momentum'] = 0.89", "optimizer", "momentum", "momentum"),
+    "nesterov": ("optim_wrapper['optimizer']['nesterov'] = True", "rates", "nesterov", "nesterov"),
+    "lost-clipping": ("del optim_wrapper['clip_grad']", "optimizer", "clipped", ""),
+    "accumulation": ("optim_wrapper['accumulative_counts'] = 2", "optimizer", "batches in a step", "accumulative"),
+    "other-batch-size": ("train_dataloader['batch_size'] = 1", "optimizer", "batch size", "batch_size"),
+    "lost-shuffling": ("train_dataloader['sampler']['shuffle'] = False", "optimizer", "not shuffled", "shuffle"),
+    "shifted-box": (
+        f"custom_imports['imports'].append('shift'); {PIPELINE}.insert(3, dict(type='Shift'))",
+        "samples",
+        "mean x1",
+        "Shift",
+    ),
+    "lost-flip": (f"{PIPELINE}[3]['prob'] = 0.0", "samples", "x1", ""),
+    "other-padding": ("model['data_preprocessor']['pad_value'] = 1", "detections", "other pixels", "mean"),
+    "swapped-classes": (
+        "train_dataloader['dataset']['metainfo'] = dict(classes=('buoy', 'boat'))",
+        "datasets",
+        "label 0 of the train set is 'buoy'",
+        "classes",
+    ),
+    "heavier-loss": ("model['bbox_head']['loss_bbox']['loss_weight'] = 1.01", "losses", "loss_bbox is", "loss_bbox"),
+    "other-assigner": ("model['train_cfg']['assigner']['neg_iou_thr'] = 0.3", "losses", "loss_cls is", "loss_cls"),
+    "other-anchors": ("model['bbox_head']['anchor_generator']['center_offset'] = 0.01", "detections", "decoding", ""),
+    "other-nms": ("model['test_cfg']['nms']['iou_threshold'] = 0.3", "detections", "choosing", "test_cfg"),
+    "other-metric": ("val_evaluator['iou_thrs'] = (0.5,)", "metrics", "bbox_mAP is", "iou_thrs"),
+    "rarer-validation": ("train_cfg['val_interval'] = 3", "validation", "the old side validates", "val_interval"),
+    "rarer-saving": ("default_hooks['checkpoint']['interval'] = 2", "checkpoints", "saves a checkpoint", "interval"),
+    "unsaved-optimizer": ("default_hooks['checkpoint']['save_optimizer'] = False", "resume", "resumed run", ""),
+    "other-first-weights": ("model['bbox_head']['init_cfg'] = None", "first weights", "initialised otherwise", ""),
+    "other-activation": (
+        ("harbour/backbone.py", "padding=1,", "padding=1, act_cfg=dict(type='LeakyReLU'),"),
+        "detections",
+        "backbone.stages.0.activate",
+        "TinyNet",
+    ),
+    "other-bn-momentum": (("harbour/backbone.py", "'BN'", "'BN', momentum=0.11"), "weights", "running_mean", "TinyNet"),
+    "detached-stage": (
+        ("harbour/backbone.py", "stage(maps[-1])", "stage(maps[-1].detach())"),
+        "gradients",
+        "gradient of backbone.stages.3",
+        "TinyNet",
+    ),
+}  # fmt: skip
+IN_CI = ("dropped-hook", "detached-stage")
+
+
+@pytest.fixture(scope="module")
+def harbour(tmp_path_factory):
+    root = tmp_path_factory.mktemp("proof")
+    move(write_old(root / "old"), root / "new")
+    return root
+
+
+@pytest.fixture
+def prove(harbour, stack_python, monkeypatch):
+    """The old side runs once for all the tests."""
+
+    def run(folder, *arguments, **options):
+        monkeypatch.chdir(folder)
+        defaults = dict(against=harbour / "old", old_python=stack_python(2), keep=harbour / "kept")
+        return prove_move(*arguments, **{**defaults, **options})
+
+    return run
+
+
+@pytest.mark.fork
+def test_the_untouched_move_is_proved(harbour, cli, stack_python):
+    before = contents(harbour / "old"), contents(harbour / "new")
+    options = [
+        "--old-python",
+        stack_python(2),
+        "--keep",
+        harbour / "kept",
+        "--report",
+        harbour / "proof.html",
+    ]
+    run = cli("verify", "--against", "../old", *options, cwd=harbour / "new")
+    assert (run.code, run.err) == (0, "")
+    assert re.findall(r"^  (.*?) +equal ", run.out, re.MULTILINE) == list(PARTS)
+    assert "  proved: it detects and trains the same\n" in run.out
+    assert (harbour / "proof.html").read_text().count("<img ") == 4
+    assert (contents(harbour / "old"), contents(harbour / "new")) == before
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("attempt", range(10))
+def test_it_is_proved_every_time(attempt, harbour, prove):
+    proof = prove(harbour / "new", keep=None)
+    assert (proof.verdict, proof.findings) == ("proved", ())
+    assert set(proof.configs[0].parts.values()) == {"equal"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.sweep] * (name not in IN_CI)) for name in FAULTS]
+)
+def test_a_planted_fault_is_caught(name, harbour, prove, tmp_path):
+    fault, part, said, at = FAULTS[name]
+    new = shutil.copytree(harbour / "new", tmp_path / "new", symlinks=True)
+    (new / "shift.py").write_text(SHIFT)
+    if isinstance(fault, str):
+        (new / CONFIG).write_text(f"{(new / CONFIG).read_text()}{fault}\n")
+    else:
+        edit(new / fault[0], *fault[1:])
+    proof = prove(new, CONFIG)
+    told = "\n".join(map(str, proof.findings))
+    assert (proof.verdict, proof.configs[0].parts[part]) == ("different", "different"), told
+    (finding,) = [one for one in proof.findings if said in one.message][:1] or pytest.fail(told)
+    assert finding.file == CONFIG
+    assert not at or at in (new / CONFIG).read_text().splitlines()[finding.line - 1], told
