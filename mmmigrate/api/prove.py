@@ -8,10 +8,11 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Callable
 
+from mmmigrate.env.cache import environment_for
 from mmmigrate.files import CANNOT_READ, CANNOT_WRITE, refuse_overwriting
 from mmmigrate.findings import BAD_OPTION, PathLike, Progress
+from mmmigrate.options import source_release
 from mmmigrate.runtime.adapters import NEEDS_MMDET
 from mmmigrate.verify import images as pictures
 from mmmigrate.verify.compare import Tolerance, checked_tolerance
@@ -34,6 +35,8 @@ def prove_move(
     against: PathLike,
     report: PathLike | None = None,
     old_python: PathLike | None = None,
+    source: str | None = None,
+    mmdet: PathLike | None = None,
     images: PathLike | None = None,
     train_steps: int = 0,
     tolerance: tuple[float, float, float] = Tolerance(),
@@ -44,9 +47,11 @@ def prove_move(
 
     With no `config`, a few that cover all the own code are run. `against` may be one old config.
     `checkpoint` is one of the old project. `old_python` is an install to run that in, in place of an
-    environment that is made for it. `keep` is a folder in which the old side's runs are kept and found again.
+    environment that is made for it, for which `source` and `mmdet` mean what they do in `migrate_project`.
+    `keep` is a folder in which the old side's runs are kept and found again.
     """
     limits = checked_tolerance(tolerance, train_steps)
+    release = source_release(source)
     layout = pairs.find_layout(Path(against))
     if config is None and checkpoint is not None:
         raise BAD_OPTION.refusal("a checkpoint needs its config", fix="name the config too")
@@ -58,6 +63,7 @@ def prove_move(
     _check_outputs(layout, report, keep, inputs)
     if checkpoint is not None:
         read_state_info(checkpoint)
+    python = None if old_python is None else _program(old_python)
     if importlib.util.find_spec("mmdet") is None:  # Only the sides import it, which takes seconds.
         raise NEEDS_MMDET.refusal("mmdet is not installed in this Python", fix=_INSTALL)
 
@@ -65,7 +71,10 @@ def prove_move(
         if progress:
             progress(name + label, before + done, len(STAGES) * len(chosen))
 
-    python = _old_python(old_python, layout.old_config or layout.old_root, tell)
+    if python is None:
+        stock = None if mmdet is None else Path(mmdet)
+        old = layout.old_config or layout.old_root
+        python = str(environment_for(old, release=release, mmdet=stock, progress=tell))
     with tempfile.TemporaryDirectory(prefix="mmmigrate-proof-") as folder:
         scratch, weights = Path(folder).resolve(), None
         if checkpoint is not None:
@@ -104,11 +113,7 @@ def _check_outputs(
             raise CANNOT_WRITE.refusal("this is a folder", report, "name a file, such as proof.html")
 
 
-def _old_python(given: PathLike | None, source: Path, tell: Callable[[str], None]) -> str:
-    if given is None:
-        from mmmigrate.env.cache import environment_for
-
-        return str(environment_for(source, progress=tell))
+def _program(given: PathLike) -> str:
     found = shutil.which(given)
     if found is None:
         raise CANNOT_READ.refusal("there is no such program", given, "name the `python` of the old install")

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--against", metavar="SRC", help="prove a move: run this old project or config too, and compare")
     add("--report", metavar="FILE.html", help="with --against, write the proof as one page")
     add("--old-python", metavar="PATH", help="with --against, the old install (default: one is made)")
+    add("--mmdet", metavar="PATH", help="with --against, the stock mmdet that an overlay is laid over")
     add("--keep", metavar="DIR", help="with --against, keep the old side's run here, and use it again")
     add("--images", metavar="DIR", help="predict on these (default: near --expect, or else a drawn image)")
     add("--expect", metavar="RECORDING.json", help="compare with how the old install detected and trained")
@@ -47,15 +48,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="train N steps, and check that losses are finite",
     )
     add("--config-weights", action="store_true", help="with no CKPT, load or download those that CFG names")
-    add("--from", dest="source", metavar="RELEASE", help="the release that trained the checkpoint")
+    add("--from", dest="source", metavar="RELEASE", help="the release of the checkpoint, or of SRC")
     add("--device", help="such as cpu or cuda:1 (default: the GPU, if there is one)")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.against is not None:
-        _refuse(arguments, "with", "expect", "recorder", "draw", "config_weights", "source", "device")
+        _refuse(arguments, "with", "expect", "recorder", "draw", "config_weights", "device")
         return _prove(arguments)
-    _refuse(arguments, "without", "report", "old_python", "keep")
+    _refuse(arguments, "without", "report", "old_python", "keep", "mmdet")
     if arguments.recorder == (arguments.config is not None):
         raise BAD_OPTION.refusal(
             "give a config, --against or --recorder", fix="see `mmmigrate verify --help`"
@@ -75,14 +76,24 @@ def run(arguments: argparse.Namespace) -> Outcome:
 def _refuse(arguments: argparse.Namespace, word: str, *names: str) -> None:
     for name in names:
         if getattr(arguments, name):
-            option = "from" if name == "source" else name.replace("_", "-")
+            option = name.replace("_", "-")
             raise BAD_OPTION.refusal(f"--{option} cannot be used {word} --against")
 
 
 def _prove(arguments: argparse.Namespace) -> Outcome:
     from mmmigrate.api.prove import prove_move
 
-    names = ("against", "report", "old_python", "images", "train_steps", "tolerance", "keep")
+    names = (
+        "against",
+        "report",
+        "old_python",
+        "source",
+        "mmdet",
+        "images",
+        "train_steps",
+        "tolerance",
+        "keep",
+    )
     options = {name: getattr(arguments, name) for name in names}
     with progress_bar() as progress:
         proof = prove_move(arguments.config, arguments.checkpoint, progress=progress, **options)

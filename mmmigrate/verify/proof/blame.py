@@ -72,6 +72,7 @@ def says_the_same(old: str, new: str) -> bool:
         last_digit = (
             0 if "e" in one + other else 10.0 ** -max(len(text.partition(".")[2]) for text in (one, other))
         )
-        return close(float(one), float(other), 1e-3, min(1.01 * last_digit, 0.011))
+        # The last digit may be rounded the other way, unless it is nearly all that there is.
+        return close(float(one), float(other), 1e-3, min(1.01 * last_digit, 0.011 * abs(float(one))))
 
     return was[::2] == now[::2] and all(map(is_near, was[1::2], now[1::2]))

@@ -32,7 +32,7 @@ def prepare(job: Job) -> None:
     """Imports mmdet. Call it before anything else does."""
     warnings.simplefilter("ignore")
     if hasattr(sys, "addaudithook"):
-        sys.addaudithook(_guard([os.path.realpath(folder) for folder in (job.scratch, job.exchange)]))
+        sys.addaudithook(guard([os.path.realpath(folder) for folder in (job.scratch, job.exchange)]))
     time.sleep = lambda seconds: None  # The runners wait two seconds before each epoch.
     if job.has_own_install:
         import mmdet
@@ -66,12 +66,14 @@ def _restricted(stock: Any, is_careful: bool) -> Any:
     return load
 
 
-def _guard(writable: list[str]) -> Callable[[str, Any], None]:
+def guard(writable: list[str]) -> Callable[[str, Any], None]:
+    """An audit hook that refuses the network, and changes outside these folders."""
+
     def require_inside(path: str) -> None:
         if not any(f"{path}{os.sep}".startswith(f"{folder}{os.sep}") for folder in (*writable, "/dev")):
             raise PermissionError(f"the proof writes only to its scratch folder, and not to {path}")
 
-    def guard(event: str, arguments: Any) -> None:
+    def check(event: str, arguments: Any) -> None:
         if event == "open":
             if arguments[2] & _WRITES and not isinstance(arguments[0], int):
                 require_inside(os.path.realpath(os.fsdecode(arguments[0])))
@@ -87,7 +89,7 @@ def _guard(writable: list[str]) -> Callable[[str, Any], None]:
         ):
             raise PermissionError("the proof does not use the network")
 
-    return guard
+    return check
 
 
 def redirect(files: Mapping[str, str]) -> None:
