@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from typing import Any, NamedTuple, Sequence
-
-from mmmigrate.verify.training.compare import close
 
 _CHANGES = {
     "weights": "the weights",
@@ -73,6 +72,7 @@ def says_the_same(old: str, new: str) -> bool:
             0 if "e" in one + other else 10.0 ** -max(len(text.partition(".")[2]) for text in (one, other))
         )
         # The last digit may be rounded the other way, unless it is nearly all that there is.
-        return close(float(one), float(other), 1e-3, min(1.01 * last_digit, 0.011 * abs(float(one))))
+        margin = min(1.01 * last_digit, 0.011 * abs(float(one)))
+        return math.isclose(float(one), float(other), rel_tol=1e-3, abs_tol=margin)
 
     return was[::2] == now[::2] and all(map(is_near, was[1::2], now[1::2]))

@@ -147,7 +147,7 @@ class Setup:
 
         for path, old in self.old["traces"].items():
             with traced(self.model) as trace, at_the_backbone(self.model, see):
-                found[os.path.relpath(path, self._images)] = msgspec.convert(install.detect(path), Detections)
+                found[os.path.basename(path)] = msgspec.convert(install.detect(path), Detections)
             if module := first_other_module(old, trace):
                 words = f"The first module to give something else is {module}."
                 remarks.append((words, lines.of_module(self.tree, module)))
@@ -155,11 +155,10 @@ class Setup:
         return found, [*remarks, (words, lines.of_module(self.tree, "test_cfg"))]
 
     def _detections(self, install: Any, tolerance: Tolerance) -> None:
-        self._images = os.path.commonpath([os.path.dirname(path) for path in self.old["detections"]])
         new, remarks = self._detect(install)
         old = dict(zip(new, (msgspec.convert(one, Detections) for one in self.old["detections"].values())))
         self.proof.pictures = [
-            Picture(os.path.join(self._images, name), old[name], new[name]) for name in old
+            Picture(os.path.join(self.exchange.path("images"), name), old[name], new[name]) for name in old
         ]
         whole = total(compare(old[name], new[name], tolerance) for name in old)
         if whole.matches and not whole.expected:
