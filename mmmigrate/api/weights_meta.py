@@ -14,7 +14,7 @@ from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import Target, parse_release
 from mmmigrate.rules import checkpoints
 from mmmigrate.rules.v3_to_fork.arguments import mend_iou_thresholds
-from mmmigrate.rules.v3_to_fork.behaviour import report_dino
+from mmmigrate.rules.v3_to_fork.behaviour import mend_dino
 from mmmigrate.source.read.config import Config, ConfigReader, read_config, read_text
 from mmmigrate.source.tree import plain
 from mmmigrate.weights.match import LoadPlan
@@ -23,7 +23,7 @@ from mmmigrate.weights.unpickle import as_dict
 SAVED_CONFIG = Code("saved-config", "A converted checkpoint holds no config that the target runs as it is.")
 
 # They are about training and evaluating, and would make the checkpoint need mmmigrate to detect.
-_SKIPPED = frozenset(rule.id for rule in (*checkpoints.RULES, report_dino, mend_iou_thresholds))
+_SKIPPED = frozenset(rule.id for rule in (*checkpoints.RULES, mend_dino, mend_iou_thresholds))
 
 
 def describe_for_v3(

@@ -79,7 +79,7 @@ class Family:
         """A fragment's faults show in the configs that inherit it, where its gaps are filled."""
         if not self._stands_alone(config):
             return []
-        is_base = config in self._inherited
+        is_base = config in self._inherited or "_base_" in os.path.dirname(config.path).split(os.sep)
         return [
             one for one in findings_of(config, migration) if not (is_base and one.code == PARTIAL_CONFIG.name)
         ]

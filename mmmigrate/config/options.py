@@ -11,7 +11,7 @@ from mmmigrate.inspect.datasets import datasets
 from mmmigrate.knowledge.releases import V0, V3, Release, Target, target_for
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
 from mmmigrate.options import source_release, target_release
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Geometry, Migration
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NEEDS_MMMIGRATE, Geometry, Migration
 from mmmigrate.rules.run import migrate_tree, require_rules, settings_of
 from mmmigrate.rules.v2_to_v3.owners import OWNERS
 from mmmigrate.source.read.config import Config
@@ -21,6 +21,7 @@ from mmmigrate.weights.facts import checkpoint_facts
 
 # mmdet's own configs define these as helpers, so people expect a new value to take effect.
 PIPELINE_NAMES = ("train_pipeline", "test_pipeline", "val_pipeline")
+_ONCE_IN_A_FILE = (BEHAVIOUR_DIFFERS.name, NEEDS_MMMIGRATE.name)
 
 
 @dataclass(frozen=True)
@@ -113,5 +114,5 @@ def in_reading_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """A difference in behaviour stands once for a file, though it may come up for each split."""
     kept: dict[Finding, Finding] = {}
     for one in sorted(findings, key=lambda one: (one.file is None, one.file or "", one.line or 0)):
-        kept.setdefault(replace(one, line=None) if one.code == BEHAVIOUR_DIFFERS.name else one, one)
+        kept.setdefault(replace(one, line=None) if one.code in _ONCE_IN_A_FILE else one, one)
     return tuple(kept.values())

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from mmmigrate.knowledge.compat import SCOPE, SUBCLASSES
 from mmmigrate.knowledge.releases import V2, V3, Release
 
 _SCOPES = ("mmdet", "mmcv", "mmengine")
@@ -80,11 +81,12 @@ def _stored(name: str) -> Any:
 def signature(name: str, release: Release) -> Signature | None:
     """The arguments of a type in 2.28, 3.3 or the fork, or None if that release lacks it."""
     scope, _, bare = name.rpartition(".")
-    entry = _table(release).get(bare if scope in _SCOPES else name)
+    added = SUBCLASSES.get(bare) if scope == SCOPE else None
+    entry = _table(release).get(bare if scope in _SCOPES or added is not None else name)
     if entry is None:
         return None
     takes, needs, old = (entry.get(key, "").split() for key in ("takes", "needs", "old"))
-    return Signature(takes, needs, old, entry["others"])
+    return Signature([*takes, *(added or ())], needs, old, entry["others"])
 
 
 def similar_type(name: str, release: Release) -> str | None:

@@ -69,3 +69,13 @@ SAMPLING_HEADS = _with("sampler")  # In 2.x they used their sampler unless the l
 FOCAL_LOSSES = ("FocalLoss", "GHMC", "QualityFocalLoss")
 
 HEAD_KEYS = ("bbox_head", "mask_head", "mask_iou_head")
+
+BATCH_NORMS = ("BN", "BN2d", "SyncBN", "MMSyncBN")
+ONE_CELL_BACKBONES = {"ResNeSt": True, "HourglassNet": False}
+"""They have batch norm on a feature map of one cell. With each stands the default of its `norm_eval`."""
+
+ROI_HEADS_WITH_VIEWS = (
+    *("StandardRoIHead", "DoubleHeadRoIHead", "DynamicRoIHead", "PISARoIHead", "MaskScoringRoIHead"),
+    *("CascadeRoIHead", "HybridTaskCascadeRoIHead"),
+)
+"""In 2.x they merged the views of test-time augmentation by averaging boxes, scores and masks."""

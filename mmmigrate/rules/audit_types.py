@@ -19,6 +19,7 @@ from mmmigrate.knowledge.components import (
 )
 from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.knowledge.releases import Target
+from mmmigrate.knowledge.schedules import policy_name
 from mmmigrate.rules.audit_fixes import argument_fix, removed_type_fix
 from mmmigrate.rules.rule import Migration
 from mmmigrate.source.tree import ConfigDict, as_list, plain, walk
@@ -86,7 +87,7 @@ def audit_types(config: ConfigDict, migration: Migration) -> Iterator[Finding]:
     namesakes = _namesakes(migration)
     for name, uses in by_name.items():
         stock = signature(name, target)
-        if name.startswith("mmmigrate."):
+        if stock is None and name.startswith("mmmigrate."):
             continue
         if stock is None:
             yield _removed(uses, migration) if is_stock(name) else _unknown(uses, migration)
@@ -120,7 +121,7 @@ def _uses(value: Any, key: str, in_stock: bool, target: Target) -> Iterator[Use]
 def _implied_type(cfg: ConfigDict, key: str) -> str | None:
     policy = cfg.get("policy")
     if key in _POLICIES and isinstance(policy, str):
-        return (policy.title() if policy.islower() else policy) + _POLICIES[key]
+        return policy_name(policy) + _POLICIES[key]
     return None
 
 
@@ -177,7 +178,7 @@ def _unknown(uses: list[Use], migration: Migration) -> Finding:
         f"{use.name} is not part of mmdet {migration.target}, so {effect}\n{_left_alone(use, migration)}",
         use.cfg.place("type" if use.cfg.type else "policy"),
         fix,
-    )
+    ).about(use.name)
 
 
 def _namesake(uses: list[Use], stock: Signature, migration: Migration) -> Finding:
@@ -193,7 +194,7 @@ def _namesake(uses: list[Use], stock: Signature, migration: Migration) -> Findin
         f"{message}\n{_left_alone(use, migration)}",
         use.cfg.place("type"),
         "check that mmdet's class does what yours did, or port yours under another name",
-    )
+    ).about(use.name)
 
 
 def _removed(uses: list[Use], migration: Migration) -> Finding:
@@ -249,7 +250,7 @@ def _extra_argument(key: str, use: Use, stock: Signature, migration: Migration) 
     if use.name == "SwinTransformer" and key in SWIN_ARGUMENTS:
         message += "\nThe config is for the fork of Swin's authors, whose checkpoints have other keys too."
         fix = f"write `{SWIN_ARGUMENTS[key]}`, and convert_weights=True to start from their backbone"
-    return UNKNOWN_ARGUMENT.finding(severity, message, use.cfg.place(key), fix)
+    return UNKNOWN_ARGUMENT.finding(severity, message, use.cfg.place(key), fix).about(use.name)
 
 
 def _missing_arguments(uses: list[Use], stock: Signature, migration: Migration) -> Iterator[Finding]:

@@ -7,8 +7,9 @@ from typing import Callable, Collection, Iterable, Literal, Mapping
 
 from mmmigrate.findings import Code, Finding, Place
 from mmmigrate.inspect.checkpoints import CheckpointReader
+from mmmigrate.knowledge.compat import COMPAT_MODULE, SCOPE, SWITCHED_OFF
 from mmmigrate.knowledge.releases import Release, Target, parse_release
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, walk
+from mmmigrate.source.tree import ConfigDict, Opaque, Str, as_list, replacing, walk
 
 Geometry = Literal["exact", "legacy", "modern"]
 
@@ -41,6 +42,8 @@ class Migration:
     read_checkpoint: CheckpointReader | None = None
     stock: bool = False
     """The result may name no part of mmmigrate."""
+    is_source_named: bool = False
+    has_our_parts: bool = False
 
     @property
     def becomes_exact(self) -> bool:
@@ -52,6 +55,16 @@ class Migration:
         if self.stock:
             self.report(NEEDS_MMMIGRATE.error(difference, at, "leave out --stock"))
         return not self.stock
+
+    def mend(self, part: ConfigDict, difference: str, at: Place | None = None, key: str = "type") -> bool:
+        """Have the part of `mmmigrate.compat` stand in for the type at `key`, unless `--stock` forbids it."""
+        at = at or part.place(key)
+        if not self.may_use_ours(difference, at):
+            return False
+        as_ours(part, self, key)
+        cure = f"{SCOPE}.{part[key]} keeps the old behaviour, so the config needs mmmigrate installed."
+        self.report(NEEDS_MMMIGRATE.note(f"{difference}\n{cure}", at))
+        return True
 
     def report(self, finding: Finding) -> None:
         self.findings.append(finding)
@@ -79,6 +92,34 @@ class Migration:
                 custom["imports"].append(module)
             else:
                 custom["imports"] = [*as_list(custom.get("imports")), module]
+
+
+class _Ours(Str):
+    """A type that gets our scope once all rules have run. Until then they know it by its stock name."""
+
+
+def as_ours(part: ConfigDict, migration: Migration, key: str = "type") -> None:
+    name = _Ours(part[key].replace("mmdet.", "", 1))
+    name.origin = getattr(part[key], "origin", None)
+    part[key], migration.has_our_parts = name, True
+
+
+def _name_our_parts(migration: Migration) -> None:
+    parts, names = walk(migration.config), set()
+    for part in parts:
+        for key in [key for key, value in part.items() if isinstance(value, _Ours)]:
+            names.add(str(part[key]))
+            part[key] = replacing(part[key], f"{SCOPE}.{part[key]}")
+    for part in parts:
+        # Mixing datasets skip their transforms by the names that the config gives them.
+        is_switch = part.type == "YOLOXModeSwitchHook"
+        skipped = part.get("skip_type_keys", SWITCHED_OFF if is_switch else None)
+        if isinstance(skipped, (list, tuple)) and (
+            ours := [one for one in map(str, skipped) if one in names]
+        ):
+            part["skip_type_keys"] = replacing(skipped, [*skipped, *(f"{SCOPE}.{one}" for one in ours)])
+    if names:
+        migration.require_import(COMPAT_MODULE)
 
 
 RuleFunction = Callable[[ConfigDict, Migration], None]
@@ -127,3 +168,5 @@ def apply_rules(rules: Iterable[Rule], migration: Migration) -> None:
         for cfg in chosen:
             one.function(cfg, migration)
             typed = None  # The rule may have added, moved or retyped dicts.
+    if migration.has_our_parts:
+        _name_our_parts(migration)

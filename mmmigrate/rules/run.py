@@ -27,10 +27,12 @@ RULES: list[Rule] = [
     *v1_to_v2.RULES,
     *swin.RULES,
     *within_v2.RULES,
+    *geometry.ON_V2,
     *checkpoints.RULES,
     *v2_to_v3.RULES,
     *v3_to_fork.RULES,
     *geometry.RULES,
+    *v2_to_v3.LAST,
 ]
 
 
@@ -67,7 +69,7 @@ def migrate_tree(
     migration = Migration(tree, config.tree, versions.source, target, geometry, versions.model_is_v1)
     migration.inherits = {file.path: file.files for file in config.chain}
     migration.read_checkpoint = read_checkpoint
-    migration.stock = stock
+    migration.stock, migration.is_source_named = stock, source is not None
     if is_v3:
         v3_to_fork.migrate_from_v3(migration, skip, config.is_lazy)
         return migration

@@ -32,10 +32,10 @@ def _report_differences(backbone: ConfigDict, migration: Migration) -> None:
     fix = "train anew, or keep their backbone with `mmmigrate project`"
     if backbone.get("patch_norm") is False:
         message = "with patch_norm=False, mmdet's Swin also drops the norm between its stages"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, backbone.place("patch_norm"), fix))
+        migration.report(BEHAVIOUR_DIFFERS.error(message, backbone.place("patch_norm"), fix))
     if backbone.get("use_abs_pos_embed"):
         message = "mmdet's Swin keeps its position embedding in another shape, so theirs does not load"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, backbone.place("use_abs_pos_embed"), fix))
+        migration.report(BEHAVIOUR_DIFFERS.error(message, backbone.place("use_abs_pos_embed"), fix))
 
 
 @rule("swin-apex", since="2.16")

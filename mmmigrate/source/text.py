@@ -101,16 +101,20 @@ class Source:
         return Place(self.path, node.lineno)
 
     def with_line_ends(self, text: str) -> str:
-        """`text` with the file's line ends. Where it mixes them, an untouched line keeps its own."""
-        if "\r" not in self._written:
-            return text
-        pieces = _LINE_END.split(self._written)
-        usual = max(("\r\n", "\n", "\r"), key=pieces[1::2].count)
-        ends: dict[str, deque[str]] = defaultdict(deque)
-        for line, end in zip(pieces[::2], pieces[1::2]):
-            ends[line].append(end)
-        *lines, rest = text.split("\n")
-        return "".join(line + (ends[line].popleft() if ends[line] else usual) for line in lines) + rest
+        return with_line_ends(self._written, text)
+
+
+def with_line_ends(written: str, text: str) -> str:
+    """`text` with the line ends of `written`. Where that mixes them, an untouched line keeps its own."""
+    if "\r" not in written:
+        return text
+    pieces = _LINE_END.split(written)
+    usual = max(("\r\n", "\n", "\r"), key=pieces[1::2].count)
+    ends: dict[str, deque[str]] = defaultdict(deque)
+    for line, end in zip(pieces[::2], pieces[1::2]):
+        ends[line].append(end)
+    *lines, rest = text.split("\n")
+    return "".join(line + (ends[line].popleft() if ends[line] else usual) for line in lines) + rest
 
 
 def read_source(path: str, content: bytes | None = None) -> Source:

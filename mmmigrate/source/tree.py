@@ -14,6 +14,7 @@ from typing import List as _List
 from typing import Tuple as _Tuple
 
 from mmmigrate.findings import Place
+from mmmigrate.knowledge.compat import stock_name
 from mmmigrate.source.fingerprint import fingerprint
 
 if TYPE_CHECKING:
@@ -389,11 +390,11 @@ def opaque_values(value: Any) -> Iterator[Opaque]:
 
 
 def type_of(cfg: ConfigDict) -> str | None:
-    """The registered name, also where it has a scope or is an imported class."""
+    """The registered name, also where it has a scope, is an imported class or is a subclass of ours."""
     value = cfg.get("type")
     if isinstance(value, Opaque) and isinstance(value.node, ast.Name) and value.node.id[0].isupper():
         return value.node.id
-    return cfg.type and cfg.type.replace("mmdet.", "", 1)
+    return cfg.type and stock_name(cfg.type.replace("mmdet.", "", 1))
 
 
 def is_int(value: Any) -> bool:

@@ -27,12 +27,12 @@ def project(tmp_path):
     """Writes a family's old config and checkpoint, and migrates the config for the installed mmdet."""
     old, weights = tmp_path / "old.py", tmp_path / "old.pth"
 
-    def make(name, text=None, geometry="exact"):
+    def make(name, text=None, geometry=None):
         import torch
 
         old.write_text(text or families.config_text(name))
         torch.save(families.checkpoint(name), weights)
-        new = tmp_path / f"{geometry}.py"
+        new = tmp_path / f"{geometry or 'exact'}.py"
         findings = mmmigrate.migrate_config(old, output=new, to=TARGET, geometry=geometry).findings
         assert [finding for finding in findings if finding.severity == "error"] == []
         expected = families.REFERENCE / name / "expected.json"

@@ -32,7 +32,7 @@ def through_the_hook(target, scratch):
     for family in families.FAMILIES:
         config, weights = scratch / f"{family}.py", scratch / "old.pth"
         old = families.REFERENCE / family / "config.py"
-        mmmigrate.migrate_config(old, output=config, to=target, geometry="exact")
+        mmmigrate.migrate_config(old, output=config, to=target)
         torch.save(families.checkpoint(family), weights)
         differences[family] = asdict(
             difference(init_detector(str(config), str(weights), device="cpu"), family)

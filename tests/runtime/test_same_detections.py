@@ -45,7 +45,7 @@ def test_the_hook_gives_the_detections_of_1x(tmp_path):
     assert len(found) == 24
 
 
-@pytest.mark.parametrize("name", [n for n in families.VARIANTS if TARGET == "2.28" or "views" not in n])
+@pytest.mark.parametrize("name", families.VARIANTS)
 def test_other_configurations_give_the_detections_of_1x(name, project, recorded, tmp_path):
     made, expected = project(name), tmp_path / "expected.json"
     expected.write_text(json.dumps(recorded["detections"][name]))
@@ -79,16 +79,10 @@ def first_step(made):
     return model, {name.replace("rpn_loss", "loss"): loss for name, loss in step(samples).items()}
 
 
-# No matter of boxes: 1.x divided the one by positives plus images, and took padding for class 0 in the other.
-AS_TODAY = {("fcos", "loss_cls"), ("htc", "loss_semantic_seg")}
-
-
 @pytest.mark.parametrize("family", families.TRAINED)
 def test_the_losses_from_annotation_file_on_are_those_of_1x(family, project, recorded, shapes_data):
     model, losses = first_step(project(family, families.training_config_text(family, shapes_data)))
-    expected = {
-        name: loss for name, loss in recorded["losses"][family].items() if (family, name) not in AS_TODAY
-    }
+    expected = recorded["losses"][family]
     assert {name: losses[name] for name in expected} == pytest.approx(expected, rel=1e-3)
     assert all(parameter.isfinite().all() for parameter in model.parameters())
 

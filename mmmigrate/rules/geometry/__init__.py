@@ -6,4 +6,6 @@ from mmmigrate.rules.geometry import choice, exact
 from mmmigrate.rules.rule import Rule
 
 FIRST: list[Rule] = [exact.reopen_exact_parts]
+ON_V2: list[Rule] = [exact.pad_label_maps_with_zeros]
+"""These run on the config in the form of 2.28."""
 RULES: list[Rule] = [exact.use_exact_geometry, choice.explain_geometry]

@@ -10,7 +10,9 @@ from mmmigrate.inspect.exact import EXACT_MODULE, unwrap, wrap, wrapped
 from mmmigrate.inspect.parts import head_settings
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.heads import CENTERNESS_HEADS
+from mmmigrate.knowledge.releases import V1, Target
 from mmmigrate.rules.rule import Migration, rule
+from mmmigrate.rules.v2_to_v3.pipelines import full_pipelines
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
 from mmmigrate.source.tree import ConfigDict, walk
 
@@ -27,6 +29,17 @@ _ROI_BOX_PARTS = ("bbox_roi_extractor", "bbox_head", "mask_roi_extractor", "mask
 def reopen_exact_parts(config: ConfigDict, migration: Migration) -> None:
     """The parts of a config that has exact geometry are migrated like any others, and stay exact."""
     unwrap(config)
+
+
+@rule("label-map-padding", since="2.0")
+def pad_label_maps_with_zeros(config: ConfigDict, migration: Migration) -> None:
+    """1.x padded label maps with class 0, and trained on that. Later releases ignore the padding."""
+    for pipeline_steps in full_pipelines(config, "train") if migration.becomes_exact else ():
+        if any(step.transform.get("with_seg") for step in pipeline_steps):
+            for step in (step for step in pipeline_steps if step.type in ("Pad", "DefaultFormatBundle")):
+                value = step.transform.get("pad_val", 0)
+                if not isinstance(value, dict):
+                    step.transform["pad_val"] = dict(img=value, masks=value, seg=0)
 
 
 @rule("exact-geometry", since="2.0")
@@ -54,7 +67,7 @@ def use_exact_geometry(config: ConfigDict, migration: Migration) -> None:
         return
     if is_new:
         _report_limits(config, model, migration)
-    for part in list(_measuring_parts(config)):
+    for part in list(_measuring_parts(config, migration.target)):
         wrap(part)
     if wrapped(config):
         migration.require_import(EXACT_MODULE)
@@ -75,7 +88,7 @@ def _restore_proposal_settings(config: ConfigDict, original: ConfigDict) -> None
                     settings.put(key, old[key], at=next((one for one in later if one in settings), None))
 
 
-def _measuring_parts(config: ConfigDict) -> Iterator[ConfigDict]:
+def _measuring_parts(config: ConfigDict, target: Target) -> Iterator[ConfigDict]:
     yield from config.dicts_at("model")
     rest = walk([value for key, value in config.items() if key != "model"])
     # Albumentations has transforms of the same names, and a test's flip moves no boxes.
@@ -84,14 +97,24 @@ def _measuring_parts(config: ConfigDict) -> Iterator[ConfigDict]:
         if id(part) in foreign:
             continue
         flips = part.type == "RandomFlip" and (part.get("flip_ratio") or part.get("prob"))
-        if flips or part.type in (*RESIZES, "RandomCrop", "CocoMetric") or _may_read_coco(part):
+        if (
+            flips
+            or part.type in (*RESIZES, "RandomCrop", "MinIoURandomCrop", "CocoMetric")
+            or _measures(part, target)
+        ):
             yield part
 
 
-def _may_read_coco(part: ConfigDict) -> bool:
+def _measures(part: ConfigDict, target: Target) -> bool:
     """A dataset of the user's can be a subclass of CocoDataset. If it is not, wrapping it does nothing."""
     is_dataset = "ann_file" in part and "pipeline" in part
-    return is_dataset and (part.type in ("CocoDataset", "CityscapesDataset") or not is_stock(part.type))
+    # In 3.x a metric computes their mAP, and counts the last pixel as 1.x did.
+    computes_map = (
+        part.type in ("CustomDataset", "XMLDataset", "WIDERFaceDataset") and not target.has_mmengine
+    )
+    return is_dataset and (
+        computes_map or part.type in ("CocoDataset", "CityscapesDataset") or not is_stock(part.type)
+    )
 
 
 def _report_limits(config: ConfigDict, model: ConfigDict, migration: Migration) -> None:
@@ -102,20 +125,22 @@ def _report_limits(config: ConfigDict, model: ConfigDict, migration: Migration) 
     own = {part.type: part for part in (model, *parts) if part.type and not is_stock(part.type)}
     for name, part in own.items():
         message = f"{name} is not mmdet's: only what it inherits from mmdet's classes is made exact"
-        migration.report(NOT_EXACT.warning(message, part.place("type"), check))
+        migration.report(NOT_EXACT.error(message, part.place("type"), check))
     for part in walk(model):
         if part.type in _DEFORMABLE_POOLS:
             message = "deformable RoI pooling treats samples beyond the image's border otherwise than 1.x"
-            migration.report(NOT_EXACT.warning(message, part.place("type"), check))
+            migration.report(NOT_EXACT.error(message, part.place("type"), check))
     for settings in head_settings(config, "test_cfg") + head_settings(config, "test_cfg", "rcnn"):
-        if _drops_weak_boxes(settings, model):
+        is_from_1_2 = migration.is_source_named and migration.source == V1
+        if _drops_weak_boxes(settings, model) and not is_from_1_2:
             message = (
                 "soft-NMS drops every box under `min_score`; up to 1.0 it kept those that touch no other"
             )
-            migration.report(NOT_EXACT.warning(message, settings["nms"].place("min_score"), check))
+            fix = "pass --from 1.2 if the model ran there; else compare with min_score=0.0 in both"
+            migration.report(NOT_EXACT.error(message, settings["nms"].place("min_score"), fix))
         if settings.get("crop_mask"):
             message = "`crop_mask` is no longer read: each mask has the size of the image"
-            migration.report(NOT_EXACT.warning(message, settings.place("crop_mask")))
+            migration.report(NOT_EXACT.error(message, settings.place("crop_mask")))
 
 
 def _drops_weak_boxes(settings: ConfigDict, model: ConfigDict) -> bool:

@@ -25,7 +25,7 @@ RULES = [
     training.drop_allreduce_options,
     training.name_evaluation_metrics,
     datasets.rename_imgs_per_gpu,
-    datasets.warn_of_stored_labels,
+    datasets.report_stored_labels,
     datasets.make_pipelines,
     datasets.update_early_transforms,
 ]

@@ -43,7 +43,7 @@ def rename_imgs_per_gpu(config: ConfigDict, migration: Migration) -> None:
 
 
 @rule("label-numbers", since="2.0")
-def warn_of_stored_labels(config: ConfigDict, migration: Migration) -> None:
+def report_stored_labels(config: ConfigDict, migration: Migration) -> None:
     """Labels count from 0, where 1.x counted from 1. CustomDataset reads them from its file as they are."""
     stored = [dataset for dataset in leaf_datasets(config) if dataset.type == "CustomDataset"]
     if stored and migration.model_is_v1:
@@ -52,7 +52,7 @@ def warn_of_stored_labels(config: ConfigDict, migration: Migration) -> None:
             "With the labels of 1.x each class is learnt as the next one, and the last as the background."
         )
         fix = "subtract 1 from `labels` and `labels_ignore` in the annotation files"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, stored[0].place("type"), fix))
+        migration.report(BEHAVIOUR_DIFFERS.error(message, stored[0].place("type"), fix))
 
 
 @rule("dataset-pipeline", since="2.0")

@@ -94,5 +94,5 @@ def drop_keep_all_stages(config: ConfigDict, migration: Migration) -> None:
     for settings in head_settings(config, "test_cfg"):
         if settings.get("keep_all_stages"):
             message = "`keep_all_stages` is dropped: only what 1.x returned under 'ensemble' is returned"
-            migration.report(NO_EQUIVALENT.warning(message, settings.place("keep_all_stages")))
+            migration.report(NO_EQUIVALENT.error(message, settings.place("keep_all_stages")))
         settings.discard("keep_all_stages")

@@ -6,6 +6,7 @@ from mmmigrate.rules.rule import Rule
 from mmmigrate.rules.v2_to_v3 import (
     albu,
     auto_augment,
+    batches,
     custom_hooks,
     dataloaders,
     datasets,
@@ -33,6 +34,9 @@ from mmmigrate.rules.v2_to_v3 import (
 FIRST: list[Rule] = [variables.fill_in_variables]
 """Every other rule needs the values that these give."""
 
+LAST: list[Rule] = [batches.fill_last_batch]
+"""These ask whether any other rule has named a part of mmmigrate."""
+
 RULES: list[Rule] = [
     # These work inside `data`, and `make_dataloaders` takes it apart.
     datasets.spell_out_wrappers,
@@ -44,9 +48,9 @@ RULES: list[Rule] = [
     transforms.rename_probabilities,
     transforms.remove_box_filters,
     transforms.adapt_copy_paste,
-    transforms.report_saturation,
+    transforms.pass_full_saturation,
     albu.rename_albu_fields,
-    models.report_changed_losses,
+    models.mend_changed_losses,
     resize.split_resize,
     inference.resize_by_one,
     auto_augment.adapt_auto_augment,
@@ -64,11 +68,13 @@ RULES: list[Rule] = [
     custom_hooks.remove_idle_hooks,
     custom_hooks.adapt_ema_hooks,
     custom_hooks.adapt_custom_hooks,
+    loops.keep_validation_loss,
     dataloaders.make_dataloaders,
     # These read `runner` and `evaluation`, and `make_loops` takes those apart.
     parameter_groups.keep_only_factors,
     parameter_groups.keep_bias_decay,
     parameter_groups.follow_moved_parameters,
+    parameter_groups.keep_frozen_parameters,
     optimizer.make_optim_wrapper,
     schedulers.make_param_scheduler,
     default_hooks.make_default_hooks,
@@ -86,7 +92,7 @@ RULES: list[Rule] = [
     dense_heads.keep_small_boxes,
     dense_heads.keep_all_yolo_candidates,
     dense_heads.mend_ssd_head,
-    models.report_changed_detectors,
+    models.mend_changed_detectors,
     transformers.list_match_costs,
     transformers.lift_transformer,
     transformers.restate_mask_transformer,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import full_pipelines, steps
 from mmmigrate.source.tree import ConfigDict, replacing, walk
 
@@ -28,18 +28,15 @@ def rename_albu_fields(config: ConfigDict, migration: Migration) -> None:
     for pipeline_steps in full_pipelines(config, "train"):
         if any(step.transform.get("with_mask") for step in pipeline_steps):
             for step in pipeline_steps:
-                _report_lost_masks(step.transform, migration)
+                _bear_lost_masks(step.transform, migration)
 
 
-def _report_lost_masks(albu: ConfigDict, migration: Migration) -> None:
+def _bear_lost_masks(albu: ConfigDict, migration: Migration) -> None:
     if albu.type != "Albu" or "filter_lost_elements" not in (albu.dict_at("bbox_params") or ()):
         return
     names = [str(one.type) for one in walk(albu.get("transforms"))]
     moving = [name for name in names if any(word in name for word in _MOVING) and "Safe" not in name]
     if moving:
-        message = (
-            f"3.3's Albu stops with an IndexError when {moving[0]} leaves an image with no mask\n"
-            "2.x went on, or with `skip_img_without_anno` took another image."
+        migration.mend(
+            albu, f"3.x's Albu stops with an IndexError when {moving[0]} leaves an image with no mask"
         )
-        fix = "crop and move images with mmdet's own transforms, and leave the colours to Albu"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, albu.place("type"), fix))

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from mmmigrate.inspect.datasets import datasets
 from mmmigrate.inspect.parts import is_iteration_based
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
+from mmmigrate.rules.rule import NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
-from mmmigrate.source.tree import ConfigDict, as_list, is_number, replacing
+from mmmigrate.source.tree import ConfigDict, as_list, explained, is_number, offset, replacing
 
 _EMA_HOOKS = ("EMAHook", "ExpMomentumEMAHook", "LinearMomentumEMAHook")
-_SUCCESSORS = {"AutoAugment": ("RandomChoice",), "Resize": RESIZES}
-_BEFORE_SAVING = ("HIGHEST", "VERY_HIGH", "HIGH", "ABOVE_NORMAL")
-_PRIORITY_OF_SAVING = 50
+_SUCCESSORS = {"AutoAugment": ("RandomChoice",), "Resize": RESIZES, "Pad": ("Pad", "KeyMapper")}
+# 2.x saved checkpoints at NORMAL and validated at LOW, each before the custom hooks of that priority.
+_PRIORITIES = dict(
+    HIGHEST=0,
+    VERY_HIGH=10,
+    HIGH=30,
+    ABOVE_NORMAL=40,
+    NORMAL=50,
+    BELOW_NORMAL=60,
+    LOW=70,
+    VERY_LOW=90,
+    LOWEST=100,
+)
+_NEVER = 10_000
 _TO_AVERAGE = "to validate and save the average, add dict(type='EMAHook') to `custom_hooks`"
 
 
@@ -22,7 +35,8 @@ def remove_idle_hooks(config: ConfigDict, migration: Migration) -> None:
     epochs = config.find("runner.max_epochs")
     for hook in config.dicts_at("custom_hooks"):
         last = hook.get("num_last_epochs", 15)
-        if hook.type in _EMA_HOOKS and is_iteration_based(config) and not hook.get("resume_from"):
+        is_late = is_iteration_based(config) or _priority(hook) >= _PRIORITIES["LOW"]
+        if hook.type in _EMA_HOOKS and is_late and "ema_type" not in hook and not hook.get("resume_from"):
             why, fix = "never used the average: it validated and saved the trained weights", _TO_AVERAGE
         elif hook.type != "YOLOXModeSwitchHook":
             continue
@@ -42,54 +56,44 @@ def adapt_ema_hooks(config: ConfigDict, migration: Migration) -> None:
         kind = hook.type
         if kind not in _EMA_HOOKS or "ema_type" in hook:
             continue
-        migration.is_static(hook, "skip_buffers")
-        _report_saved_average(config, hook, migration)
+        migration.is_static(hook, "skip_buffers", "priority", "interval")
+        is_exponential, is_mmcvs = kind == "ExpMomentumEMAHook", kind == "EMAHook"
         hook["type"] = replacing(hook["type"], "EMAHook")
-        average = "ExpMomentumEMA" if kind == "ExpMomentumEMAHook" else "ExponentialMovingAverage"
+        average = "ExpMomentumEMA" if is_exponential else "ExponentialMovingAverage"
         hook.put("ema_type", average, at=next((key for key in hook if key != "type"), None))
         # mmcv's own hook never averaged buffers.
-        hook.put("update_buffers", kind != "EMAHook" and not hook.pop("skip_buffers", False), at="priority")
+        hook.put("update_buffers", not is_mmcvs and not hook.pop("skip_buffers", False), at="priority")
         if hook.get("resume_from") is not None:
             hook.move("resume_from", config)
         hook.discard("resume_from")
-        if kind != "EMAHook" and hook.get("interval", 1) != 1:
-            message = "3.x averages in the first step of each `interval`, where 2.x did in the last"
-            migration.report(BEHAVIOUR_DIFFERS.note(message, hook.place("interval")))
-        if kind == "ExpMomentumEMAHook":
-            hook.rename("total_iter", "gamma")
-        elif migration.is_static(hook, "momentum", "interval", "warm_up"):
-            _fix_momentum(hook, migration)
-
-
-def _report_saved_average(config: ConfigDict, hook: ConfigDict, migration: Migration) -> None:
-    """2.x swapped the average in after each epoch, at the hook's turn."""
-    priority = hook.get("priority", _PRIORITY_OF_SAVING)
-    is_early = (
-        priority < _PRIORITY_OF_SAVING if is_number(priority) else str(priority).upper() in _BEFORE_SAVING
-    )
-    if not is_early and config.get("checkpoint_config") is not None:
-        message = (
-            "3.x saves the averaged weights as `state_dict`; at this priority 2.x saved the trained ones\n"
-            "After a short run the average is still close to the first weights. "
-            "The trained ones are in `ema_state_dict`."
-        )
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, hook.place("type")))
-
-
-def _fix_momentum(hook: ConfigDict, migration: Migration) -> None:
-    """2.x used min(momentum ** interval, (1 + step) / (warm_up + step))."""
-    momentum, interval, warm_up = (
-        hook.get("momentum", 0.0002),
-        hook.get("interval", 1),
-        hook.get("warm_up", 100),
-    )
-    if all(map(is_number, (momentum, interval, warm_up))) and 0 < momentum < 1 and interval >= 1:
-        if interval != 1:
+        hook.rename("total_iter", "gamma")
+        momentum, interval = hook.get("momentum", 0.0002), hook.get("interval", 1)
+        is_raised = not is_exponential and interval != 1 and migration.is_static(hook, "momentum")
+        if is_raised and is_number(momentum) and is_number(interval) and 0 < momentum < 1 <= interval:
             hook["momentum"] = replacing(momentum, momentum**interval)
-        if momentum**interval * warm_up > 1:
-            message = "3.x averages with the full momentum from the first step: it has no such warm-up"
-            migration.report(BEHAVIOUR_DIFFERS.note(message, hook.place("warm_up")))
-    hook.discard("warm_up")
+        old = ConfigDict() if is_exponential else ConfigDict(warm_up=100)
+        hook.move("warm_up", old)
+        if not is_mmcvs and is_number(interval) and interval != 1:
+            old["first_step"] = offset(interval, -1)
+        _average_as_before(config, hook, old, migration)
+
+
+def _priority(hook: ConfigDict) -> Any:
+    priority = hook.get("priority", "NORMAL")
+    return priority if is_number(priority) else _PRIORITIES.get(str(priority).upper(), 50)
+
+
+def _average_as_before(config: ConfigDict, hook: ConfigDict, old: ConfigDict, migration: Migration) -> None:
+    """2.x swapped the average in after each epoch, at the hook's turn. `old` has what stock 3.x lacks."""
+    difference = "3.x starts the average after the first step, and updates it in other steps than 2.x"
+    if _priority(hook) >= _PRIORITIES["NORMAL"] and config.get("checkpoint_config") is not None:
+        old["save_average"] = False
+        difference = (
+            "3.x saves the averaged weights as `state_dict`; at this priority 2.x saved the trained ones"
+        )
+    if old and migration.mend(hook, difference):
+        for key in list(old):
+            hook.put(key, old[key], at="priority")
 
 
 @rule("custom-hooks", since="3.0")
@@ -130,10 +134,13 @@ def _adapt_epoch_hook(config: ConfigDict, migration: Migration) -> None:
     settings = config.dict_at("model.train_cfg") or ConfigDict()
     if not hooks and "data" in config and settings.get("initial_epoch"):
         message = (
-            "3.x leaves `initial_assigner` after `initial_epoch`; 2.x never did, for lack of SetEpochInfoHook"
+            "`initial_epoch` is now past the run: with no SetEpochInfoHook, 2.x never left `initial_assigner`"
         )
-        fix = "to train as before, set `initial_epoch` to the number of epochs"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, settings.place("initial_epoch"), fix))
+        fix = "set it back to train TOOD as its authors meant"
+        migration.report(HAD_NO_EFFECT.warning(message, settings.place("initial_epoch"), fix))
+        settings["initial_epoch"] = explained(
+            replacing(settings["initial_epoch"], _NEVER), "Never, as in 2.x."
+        )
 
 
 def _hides_rpn(config: ConfigDict) -> bool:

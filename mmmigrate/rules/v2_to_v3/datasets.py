@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from mmmigrate.inspect.datasets import datasets, is_wrapper, leaf_datasets, leaves, nested, one_per_file
+from mmmigrate.knowledge.compat import PROPOSAL_DATASETS
 from mmmigrate.knowledge.datasets import DATASETS, OPEN_IMAGES, SPLITS, WRAPPERS, XML_DATASETS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import steps
@@ -69,7 +70,11 @@ def _concatenated(dataset: ConfigDict) -> ConfigDict:
 def _remove_ignored(wrapper: ConfigDict, migration: Migration) -> None:
     if wrapper.type not in WRAPPERS:
         return
-    drop_setting(migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline")
+    drop_setting(
+        migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline", severity="error"
+    )
+    if wrapper.type == "ClassBalancedDataset" and _balance_as_before(wrapper, migration):
+        return
     ignored = [key for key in wrapper if key not in ("type", "samples_per_gpu", *WRAPPERS[wrapper.type])]
     if ignored:
         names = ", ".join(f"`{key}`" for key in ignored)
@@ -77,6 +82,26 @@ def _remove_ignored(wrapper: ConfigDict, migration: Migration) -> None:
         fix = "if they were meant to count, set them on the dataset inside"
         migration.report(HAD_NO_EFFECT.note(message, wrapper.place("type"), fix))
         wrapper.discard(*ignored)
+
+
+def _balance_as_before(wrapper: ConfigDict, migration: Migration) -> bool:
+    """Whether the wrapper is now ours, which takes `filter_empty_gt`."""
+    members = [
+        one for one in leaves(wrapper) if one.type not in (*XML_DATASETS, *OPEN_IMAGES, "CustomDataset")
+    ]
+    if wrapper.get("filter_empty_gt", True) is False:
+        difference = (
+            "3.x does not balance the images with no objects, as 2.x did with `filter_empty_gt=False`"
+        )
+    elif any(one.get("classes") is not None or one.type not in DATASETS for one in members):
+        difference = "3.x balances the dataset's classes alone; 2.x also counted the file's other categories"
+    else:
+        return False
+    if not migration.mend(wrapper, difference):
+        return False
+    known = ("type", "samples_per_gpu", "filter_empty_gt", *WRAPPERS["ClassBalancedDataset"])
+    wrapper.discard(*(key for key in wrapper if key not in known))
+    return True
 
 
 @rule("backend-args", since="3.0")
@@ -143,23 +168,20 @@ def rename_dataset_arguments(config: ConfigDict, migration: Migration) -> None:
         dataset.rename("seg_suffix", "seg_map_suffix")
         if dataset.type in OPEN_IMAGES:
             _adapt_open_images(dataset, migration)
-    _report_old_formats(leaf_datasets(config), migration)
+    _read_old_formats(leaf_datasets(config), migration)
 
 
-def _report_old_formats(every: list[ConfigDict], migration: Migration) -> None:
-    custom = next((dataset for dataset in every if dataset.type == "CustomDataset"), None)
-    if custom:
-        message = "3.x has no CustomDataset, and reads no annotations in its format"
-        fix = "convert the annotations to COCO's format and use CocoDataset"
-        migration.report(NO_EQUIVALENT.error(message, custom.place("type"), fix))
-    proposed = next((dataset for dataset in every if "proposal_file" in dataset), None)
-    if proposed:
-        message = (
-            "3.x cannot read a proposal file of 2.x\n"
-            "It wants a dict from 'folder/image.jpg' to `bboxes` and `scores`, not a list of arrays."
-        )
-        fix = "test the RPN again on 3.x for each split, with DumpProposals as its evaluator"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, proposed.place("proposal_file"), fix))
+def _read_old_formats(every: list[ConfigDict], migration: Migration) -> None:
+    old_proposals = "3.x cannot read a proposal file of 2.x, which is a list of arrays"
+    for dataset in every:
+        at = dataset.place("proposal_file")
+        if dataset.type == "CustomDataset":
+            migration.mend(dataset, "3.x has no CustomDataset, and reads no annotations in its format")
+        elif "proposal_file" in dataset and dataset.type in PROPOSAL_DATASETS:
+            migration.mend(dataset, old_proposals, at)
+        elif "proposal_file" in dataset:
+            fix = "test the RPN again on 3.x for each split, with DumpProposals as its evaluator"
+            migration.report(BEHAVIOUR_DIFFERS.error(old_proposals, at, fix))
 
 
 def _move_classes(dataset: ConfigDict) -> None:
@@ -199,7 +221,10 @@ def _adapt_open_images(dataset: ConfigDict, migration: Migration) -> None:
         message = (
             "3.x also looks for `label_file`, `hierarchy_file` and `image_level_ann_file` in `data_root`"
         )
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, dataset.place("data_root"), "check those paths"))
+        names = ("label_file", "hierarchy_file", "image_level_ann_file")
+        if not all(str(dataset.get(name) or "/").startswith("/") for name in names):
+            fix = "make those paths relative to `data_root`, or absolute"
+            migration.report(BEHAVIOUR_DIFFERS.error(message, dataset.place("data_root"), fix))
 
 
 @rule("filter-cfg", since="3.0")

@@ -70,7 +70,7 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
         hook.setdefault("by_epoch", False)
     elif hook.get("by_epoch") is False and "runner" in config:
         message = "3.x writes an iter_N.pth at each interval, where 2.x overwrote the epoch's epoch_N.pth"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, hook.place("by_epoch")))
+        migration.report(BEHAVIOUR_DIFFERS.note(message, hook.place("by_epoch")))
     if hook.pop("sync_buffer", False):
         config["custom_hooks"] = [*as_list(config.get("custom_hooks")), dict(type="SyncBuffersHook")]
     drop_setting(migration, hook, "meta", "3.x writes the config and the classes itself", severity="note")
@@ -83,7 +83,7 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
         drop_setting(
             migration, evaluation, "out_dir", "the best checkpoint goes with the others", harmless=harmless
         )
-    _report_kept(
+    _keep_as_many(
         hook,
         config.find("runner.max_epochs" if hook.get("by_epoch", True) else "runner.max_iters"),
         migration,
@@ -91,21 +91,21 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
     return hook
 
 
-def _report_kept(hook: ConfigDict, length: object, migration: Migration) -> None:
+def _keep_as_many(hook: ConfigDict, length: object, migration: Migration) -> None:
     """2.x counted only the checkpoints of the interval against `max_keep_ckpts`."""
     interval, kept = hook.get("interval", -1), hook.get("max_keep_ckpts", -1)
     if not (is_number(interval) and is_number(kept) and interval > 1 and kept > 0):
         return
-    at = hook.place("max_keep_ckpts")
+    ends_on_interval = isinstance(length, int) and length % interval == 0
     if hook.get("save_best"):
-        message = (
-            "3.x saves an ordinary checkpoint with each best one, and counts it against `max_keep_ckpts`\n"
-            "It can so delete checkpoints of the interval that 2.x kept."
-        )
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, at, "raise `max_keep_ckpts`"))
-    elif isinstance(length, int) and length % interval and hook.get("save_last", True):
-        message = "3.x counts the last checkpoint against `max_keep_ckpts`, so the run ends with one fewer"
-        migration.report(BEHAVIOUR_DIFFERS.note(message, at))
+        counted = "an ordinary checkpoint that it saves with each best one"
+    elif hook.get("save_last", True) and length is not None and not ends_on_interval:
+        counted = "the last checkpoint"
+    else:
+        return
+    if hook.type == "CheckpointHook":
+        difference = f"3.x counts {counted} against `max_keep_ckpts`, and so deletes some that 2.x kept"
+        migration.mend(hook, difference, hook.place("max_keep_ckpts"))
 
 
 def _backends(log: ConfigDict, logger: ConfigDict, migration: Migration) -> list[ConfigDict]:

@@ -56,6 +56,5 @@ def keep_all_yolo_candidates(config: ConfigDict, migration: Migration) -> None:
 
 @rule("ssd-head", since="3.0", types={"SSDHead", "PISASSDHead"})
 def mend_ssd_head(head: ConfigDict, migration: Migration) -> None:
-    """SSD raises an AttributeError when it predicts on 3.3.0. A small module of mmmigrate mends that."""
-    if migration.may_use_ours("SSD raises an AttributeError when it predicts on 3.x", head.place("type")):
-        migration.require_import("mmmigrate.ssd")
+    """SSD raises an AttributeError when it predicts on 3.x. A subclass mends that."""
+    migration.mend(head, "SSD raises an AttributeError when it predicts on 3.x")

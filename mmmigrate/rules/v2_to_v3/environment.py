@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from mmmigrate.inspect.checkpoints import has_hook
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, drop_setting
-from mmmigrate.source.tree import ConfigDict, as_list
+from mmmigrate.source.tree import ConfigDict
 
 _ENVIRONMENT = ("dist_params", "cudnn_benchmark", "mp_start_method", "opencv_num_threads")
 
@@ -45,8 +46,8 @@ def make_resume(config: ConfigDict, migration: Migration) -> None:
     if config.get("resume_from"):
         message = "3.x can resume only from its own checkpoints: those of 2.x lack the state of its runner"
         fix = "if this one is from 2.x, set `resume = False` to start from its weights"
-        if "mmmigrate.hook" not in as_list(config.find("custom_imports.imports")):
-            migration.report(BEHAVIOUR_DIFFERS.warning(message, config.place("resume_from"), fix))
+        if not has_hook(config) and not migration.stock:  # With --stock, `old-checkpoint` has said so.
+            migration.report(BEHAVIOUR_DIFFERS.error(message, config.place("resume_from"), fix))
         config["resume"] = True
         config.rename("resume_from", "load_from")
     elif config.get("auto_resume"):

@@ -7,6 +7,7 @@ import posixpath
 from typing import Any
 
 from mmmigrate.inspect.datasets import datasets, leaf_datasets
+from mmmigrate.inspect.exact import wrapped
 from mmmigrate.knowledge.datasets import DATASETS
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
@@ -56,7 +57,7 @@ def make_evaluators(config: ConfigDict, migration: Migration) -> None:
     if not leaf_datasets(config, "val", "test"):
         if options:
             message = "the metric's settings are dropped: there is no dataset to evaluate"
-            migration.report(PARTIAL_CONFIG.warning(message, config.place("evaluation")))
+            migration.report(PARTIAL_CONFIG.error(message, config.place("evaluation")))
         return
     migration.is_static(options, "metric")
     options.rename("jsonfile_prefix", "outfile_prefix")
@@ -114,8 +115,8 @@ def _guess(dataset: ConfigDict, names: list[Any], migration: Migration) -> str:
     kind = "VOCMetric" if "mAP" in names or "recall" in names or not (names or is_json) else "CocoMetric"
     if dataset.type:
         message = f"3.x does not call {dataset.type}.evaluate, so {kind} evaluates it"
-        fix = "if the class has an `evaluate` of its own, port that to a metric"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, dataset.place("type"), fix))
+        fix = "check that it scores as the class did; or move the class too, with `mmmigrate project`"
+        migration.report(BEHAVIOUR_DIFFERS.error(message, dataset.place("type"), fix))
     return kind
 
 
@@ -147,7 +148,7 @@ def _metric(
         dataset.move(key, metric)
     if options.get("gpu_collect") is True:
         metric["collect_device"] = "gpu"
-    _report_recall(metric, migration)
+    _bear_new_numpy(metric, migration)
     if metric.get("classwise") and kind != "LVISMetric":
         _repeat_thresholds(metric, migration)
     if kind == "VOCMetric":
@@ -158,12 +159,16 @@ def _metric(
     return metric
 
 
-def _report_recall(metric: ConfigDict, migration: Migration) -> None:
+def _bear_new_numpy(metric: ConfigDict, migration: Migration) -> None:
     names = [name for name in as_list(metric.get("metric")) if name in ("proposal_fast", "recall")]
     if names:
         message = f"with numpy 1.24 or later, mmdet stops with a ValueError when it computes {names[0]!r}"
-        fix = "use metric='proposal'" if metric.type == "CocoMetric" else None
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, metric.place("metric"), fix))
+        if metric.type in ("CocoMetric", "VOCMetric"):
+            migration.mend(metric, message, metric.place("metric"))
+        else:
+            migration.report(
+                BEHAVIOUR_DIFFERS.error(message, metric.place("metric"), "use metric='proposal'")
+            )
 
 
 def _repeat_thresholds(metric: ConfigDict, migration: Migration) -> None:
@@ -186,12 +191,10 @@ def _match_voc(metric: ConfigDict, dataset: ConfigDict, migration: Migration) ->
         migration.is_static(dataset, "img_prefix", "data_root")
         # 2.x's VOCDataset accepted this and did not use it.
         drop_setting(migration, metric, "scale_ranges", "2.x did not use it either", severity="note")
-    elif dataset.type != "CustomDataset":
-        message = (
-            f"3.x evaluates {dataset.type} with VOCMetric, which counts boxes one pixel wider and taller\n"
-            "The same detections can get a slightly different mAP."
-        )
-        migration.report(BEHAVIOUR_DIFFERS.note(message, dataset.place("type")))
+    elif dataset.type in DATASETS and not (migration.becomes_exact or wrapped(migration.original)):
+        difference = f"3.x's VOCMetric counts boxes one pixel wider and taller than {dataset.type} did"
+        if migration.mend(metric, difference, dataset.place("type")):
+            metric["use_legacy_coordinate"] = False
     folders = (dataset.get("data_root"), dataset.get("img_prefix"))
     is_2007 = is_voc and any(isinstance(folder, str) and "VOC2007" in folder for folder in folders)
     metric["eval_mode"] = "11points" if is_2007 else "area"
@@ -233,5 +236,6 @@ def _name_best(evaluation: ConfigDict, metrics: list[ConfigDict], several: bool)
         first = (as_list(metric.get("metric")) or [None])[0]
         if not (metric.get("classwise") and first in ("bbox", "segm")):
             return
-        name = f"{first}_AP" if metric.type == "LVISMetric" else f"{first}_mAP"
+        items = [] if metric.type == "LVISMetric" else as_list(metric.get("metric_items")) or ["mAP"]
+        name = f"{first}_{items[0] if items else 'AP'}"
     evaluation["save_best"] = replacing(old, f"{number}{_PREFIXES[metric['type']]}/{name}")

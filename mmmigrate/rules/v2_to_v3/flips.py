@@ -21,17 +21,18 @@ def remove_repeated_flips(config: ConfigDict, migration: Migration) -> None:
         live = [step for step in pipeline_steps if step.position is not None]
         at = [index for index, step in enumerate(live) if step.type == "RandomFlip" and not step.test_aug]
         if at:
-            _note_stale_size(live[: at[0]], live[at[0]], migration)
+            _report_stale_size(live[: at[0]], live[at[0]], migration)
         if len(at) > 1:
             between = [step.type for step in live[at[0] : at[-1]] if step.type != "RandomFlip"]
             _settle([live[index] for index in at], all(kind in _SYMMETRIC for kind in between), migration)
 
 
-def _note_stale_size(before: list[Step], flip: Step, migration: Migration) -> None:
+def _report_stale_size(before: list[Step], flip: Step, migration: Migration) -> None:
     sized = [step.type for step in before if step.type in (*_KEEP_OLD_SHAPE, *_SET_SHAPE)]
     if sized and sized[-1] in _KEEP_OLD_SHAPE and any(as_list(flip.transform.get("flip_ratio"))):
         message = f"3.x flips boxes with their image; 2.x misplaced them, by the size from before {sized[-1]}"
-        migration.report(BEHAVIOUR_DIFFERS.note(message, flip.transform.place("type")))
+        fix = f"the old labels were wrong, so put RandomFlip before {sized[-1]} in the old config too"
+        migration.report(BEHAVIOUR_DIFFERS.error(message, flip.transform.place("type"), fix))
 
 
 def _settle(flips: list[Step], can_cancel: bool, migration: Migration) -> None:
@@ -47,7 +48,9 @@ def _settle(flips: list[Step], can_cancel: bool, migration: Migration) -> None:
         removed = flips[len(flips) % 2 :]
     else:
         message = "3.x draws anew for this RandomFlip; in 2.x it repeated whatever the first one did"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, at, _FIX))
+        for step in flips[1:]:
+            if migration.mend(step.transform, message):
+                step.transform["flip_ratio"] = step.transform.get("flip_ratio") or 0.5
         return
     migration.report(HAD_NO_EFFECT.warning(message, at, _FIX))
     for step in removed:

@@ -19,21 +19,9 @@ _RENAMED_ARGUMENTS = {
     "CTResNetNeck": {"in_channel": "in_channels"},
 }
 _UNUSED_ARGUMENTS = {"NASFPN": "add_extra_convs"}
-_ONLY_WITH_EMPTY_IMAGES = ("MaskFormerHead", "Mask2FormerHead")
-_OTHER_LOSSES = {
-    "RegionAssigner": (
-        "3.x's RegionAssigner ignores anchors near an object on the levels next to its own\n"
-        "2.x meant to, but ignored each level's first anchors instead. The RPN's losses differ."
-    ),
-    "DynamicMaskHead": (
-        "3.x clips proposals to the padded batch when it cuts out mask targets, and 2.x to their own image\n"
-        "`loss_mask` differs where the images of a batch have different sizes."
-    ),
-    **dict.fromkeys(
-        _ONLY_WITH_EMPTY_IMAGES,
-        "3.x counts an image with no object as one mask when it averages the mask losses\n"
-        "They are lower than in 2.x for a batch with such an image, which this config can produce.",
-    ),
+_OTHER_ROI_HEADS = {
+    "MaskScoringRoIHead": "3.x reports the mask score of Mask Scoring R-CNN in place of the box score",
+    "HybridTaskCascadeRoIHead": "3.x takes HTC's masks from the last stage, where 2.x averaged all stages",
 }
 
 
@@ -133,53 +121,46 @@ def move_panoptic_thresholds(model: ConfigDict, migration: Migration) -> None:
 
 
 @rule("changed-detectors", since="3.0")
-def report_changed_detectors(config: ConfigDict, migration: Migration) -> None:
-    """Some detectors compute or read something else in 3.x, and no setting undoes that."""
+def mend_changed_detectors(config: ConfigDict, migration: Migration) -> None:
+    """Some detectors predict something else in 3.x, and only a subclass undoes that."""
     model = config.dict_at("model") or ConfigDict()
-    if model.find("roi_head.type") == "MaskScoringRoIHead":
-        message = (
-            "3.x reports the mask score of Mask Scoring R-CNN in place of the box score\n"
-            "Boxes and masks are the same; box AP and score thresholds are not."
-        )
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, model["roi_head"].place("type")))
-    roi_head = model.dict_at("roi_head") or ConfigDict()
+    head = model.dict_at("roi_head") or ConfigDict()
+    # Exact geometry has these subclasses itself.
     is_exact = migration.becomes_exact or wrapped(migration.original)
-    if (
-        roi_head.type == "HybridTaskCascadeRoIHead"
-        and len(roi_head.dicts_at("mask_head")) > 1
-        and not is_exact
-    ):
-        message = (
-            "3.3 takes HTC's masks from the last stage, where 2.x averaged all stages\n"
-            "Boxes and scores are the same; masks differ a little."
-        )
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, roi_head.place("type")))
-    if model.type == "QueryInst":
-        _check_query_count(model, migration)
-    if isinstance(model.get("teacher_config"), str):
-        message = f"the teacher's config {str(model['teacher_config'])!r} must be one for 3.x as well"
-        fix = "migrate that config too, and check the path"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, model.place("teacher_config"), fix))
-
-
-def _check_query_count(model: ConfigDict, migration: Migration) -> None:
+    if head.type in _OTHER_ROI_HEADS and head.get("mask_head") and not is_exact:
+        migration.mend(head, _OTHER_ROI_HEADS[head["type"]])
     settings, queries = (
         model.dict_at("test_cfg.rcnn") or ConfigDict(),
         model.find("rpn_head.num_proposals", 100),
     )
-    if settings.get("max_per_img", queries) != queries:
-        message = "3.3's QueryInst stops when it predicts, unless `max_per_img` equals `num_proposals`"
-        fix = f"set max_per_img={queries!r}, and keep only the best detections afterwards"
-        migration.report(BEHAVIOUR_DIFFERS.error(message, settings.place("max_per_img"), fix))
+    if (
+        head.type == "SparseRoIHead"
+        and head.get("mask_head")
+        and settings.get("max_per_img", queries) != queries
+    ):
+        difference = "3.x's QueryInst stops when it predicts, unless `max_per_img` equals `num_proposals`"
+        migration.mend(head, difference, settings.place("max_per_img"))
+    if isinstance(model.get("teacher_config"), str):
+        message = f"the teacher's config {str(model['teacher_config'])!r} must be one for 3.x as well"
+        fix = "migrate that config too, and name the result here; `mmmigrate project` does both"
+        migration.report(BEHAVIOUR_DIFFERS.error(message, model.place("teacher_config"), fix))
 
 
 @rule("changed-losses", since="3.0")
-def report_changed_losses(config: ConfigDict, migration: Migration) -> None:
-    """Some detectors train towards other targets in 3.x, and no setting undoes that."""
+def mend_changed_losses(config: ConfigDict, migration: Migration) -> None:
+    """Some detectors train towards other targets in 3.x, and only a subclass undoes that."""
     training = leaf_datasets(config, "train")
     has_empty_images = any(dataset.get("filter_empty_gt") is False for dataset in training) or any(
         step.transform.get("allow_negative_crop") for step in steps(config, "RandomCrop")
     )
     for part in walk(config.get("model")) if training else ():
-        if part.type in _OTHER_LOSSES and (has_empty_images or part.type not in _ONLY_WITH_EMPTY_IMAGES):
-            migration.report(BEHAVIOUR_DIFFERS.warning(_OTHER_LOSSES[part["type"]], part.place("type")))
+        if part.type == "RegionAssigner":
+            migration.mend(part, "3.x's RegionAssigner ignores other anchors than that of 2.x")
+        elif part.type == "SparseRoIHead" and part.get("mask_head"):
+            migration.mend(
+                part, "3.x clips proposals to the batch, not to their image, for QueryInst's mask loss"
+            )
+        elif part.type == "MaskPseudoSampler" and has_empty_images:
+            migration.mend(
+                part, "3.x counts an image with no object as one mask when it averages the mask losses"
+            )

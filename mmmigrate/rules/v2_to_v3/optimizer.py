@@ -29,7 +29,7 @@ def make_optim_wrapper(config: ConfigDict, migration: Migration) -> None:
         if fp16 is not None or any(value is not None for value in hook.values()):
             message = "`optimizer_config` and `fp16` are dropped: there is no optimizer to wrap"
             at = config.place("optimizer_config" if fp16 is None else "fp16")
-            migration.report(PARTIAL_CONFIG.warning(message, at))
+            migration.report(PARTIAL_CONFIG.error(message, at))
         config.discard("optimizer", "optimizer_config", "fp16")
         return
 

@@ -35,8 +35,7 @@ def keep_ignoring_nothing(config: ConfigDict, migration: Migration) -> None:
         return
     for assigner in walk(config.find("model.train_cfg")):
         if assigner.type == "CenterRegionAssigner":
-            message = "3.x's CenterRegionAssigner leaves out anchors on crowd boxes, which 2.x trained on"
-            migration.report(BEHAVIOUR_DIFFERS.note(message, assigner.place("type")))
+            migration.mend(assigner, "3.x leaves out the anchors on crowd boxes, which 2.x trained on")
         threshold = assigner.get("ignore_iof_thr")
         if isinstance(threshold, (int, float)) and threshold > 0:
             message = f"{quote(assigner, 'ignore_iof_thr')} is now -1: `Collect` passed no boxes to ignore"
@@ -69,7 +68,7 @@ def pack_inputs(config: ConfigDict, migration: Migration) -> None:
                         f"3.x evaluates `data.{split}` with this pipeline, and does not undo its random flips"
                     )
                     at = pipeline_steps[-1].transform.place("type")
-                    migration.report(BEHAVIOUR_DIFFERS.warning(message, at, "give it the test pipeline"))
+                    migration.report(BEHAVIOUR_DIFFERS.error(message, at, "give it the test pipeline"))
                 _pack(pipeline_steps[-1].transform, TEST_META, wanted, migration)
                 # CocoPanopticMetric reads the label maps itself, and inference then needs no panopticapi.
                 if "CocoPanopticDataset" not in kinds:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from mmmigrate.findings import Place
 from mmmigrate.inspect.exact import EXACT_TYPE
+from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.parameters import (
     DEPTHWISE_BIASES,
     NESTED_MODULES,
@@ -19,8 +21,12 @@ from mmmigrate.source.tree import ConfigDict, clone, walk
 
 def _settings(config: ConfigDict) -> ConfigDict | None:
     optimizer = config.dict_at("optimizer") or ConfigDict()
-    is_stock = optimizer.get("constructor") in (None, "DefaultOptimizerConstructor")
-    return optimizer.dict_at("paramwise_cfg") if is_stock else None
+    is_default = optimizer.get("constructor") in (
+        None,
+        "DefaultOptimizerConstructor",
+        "DefaultOptimWrapperConstructor",
+    )
+    return optimizer.dict_at("paramwise_cfg") if is_default else None
 
 
 def _chosen(keys: ConfigDict, name: str) -> Any:
@@ -44,8 +50,33 @@ def keep_bias_decay(config: ConfigDict, migration: Migration) -> None:
         elif part.get("use_depthwise") and "norm_cfg" in part and part["norm_cfg"] is None:
             _name_depthwise_biases(settings, "", "depthwise_conv.conv.bias")
         elif "." in (part.type or "") and part is config.find("model.backbone") and part.type != EXACT_TYPE:
-            message = f"if {part.type} has depthwise convolutions, their biases now take `bias_decay_mult`"
-            migration.report(BEHAVIOUR_DIFFERS.note(message, settings.place("bias_decay_mult")))
+            difference = (
+                f"if {part.type} has depthwise convolutions, 3.x gives their biases `bias_decay_mult`"
+            )
+            _use_our_constructor(
+                config["optimizer"], difference, settings.place("bias_decay_mult"), migration
+            )
+
+
+def _use_our_constructor(
+    optimizer: ConfigDict, difference: str, at: Place | None, migration: Migration
+) -> None:
+    chosen = ConfigDict(constructor="DefaultOptimWrapperConstructor")
+    if migration.mend(chosen, difference, at, "constructor"):
+        optimizer.update(chosen)
+
+
+@rule("frozen-parameters", since="3.0")
+def keep_frozen_parameters(config: ConfigDict, migration: Migration) -> None:
+    """With `paramwise_cfg`, the optimizer no longer gets frozen parameters, so a hook cannot thaw them."""
+    hooks = [hook for hook in config.dicts_at("custom_hooks") if hook.type and not is_stock(hook.type)]
+    if _settings(config) and any(hook.type != "ValLossHook" for hook in hooks):
+        difference = (
+            "3.x leaves frozen parameters out of the optimizer, so they never train if your hook thaws them"
+        )
+        _use_our_constructor(
+            config["optimizer"], difference, config["optimizer"].place("paramwise_cfg"), migration
+        )
 
 
 def _name_depthwise_biases(settings: ConfigDict, start: str, ending: str) -> None:

@@ -22,9 +22,7 @@ def _step(schedule: Schedule) -> list[ConfigDict]:
         raise Unknown("`step`")
     name = f"min_{schedule.parameter.lower()}"
     if old.get(name) and not _stays_above(schedule, steps, gamma, old[name]):
-        schedule.differs(
-            f"3.x's steps have no floor, so they can go below `{name}={old[name]}`", name, "warning"
-        )
+        schedule.differs(f"3.x's steps have no floor, so they can go below `{name}={old[name]}`", name)
     old.discard(name)
     has_unknown_step = isinstance(steps, (list, tuple)) and len(steps) > 1 and any(opaque_values(steps))
     if has_unknown_step or (isinstance(steps, Opaque) and steps.may_be_container):
@@ -46,6 +44,12 @@ def _stays_above(schedule: Schedule, steps: Any, gamma: Any, floor: Any) -> bool
 
 def _exponential(schedule: Schedule) -> list[ConfigDict]:
     return [schedule.scheduler("Exponential", gamma=schedule.old.pop("gamma", 1))]
+
+
+def _inverse(schedule: Schedule) -> list[ConfigDict]:
+    schedule.differs("3.x has no policy 'inv'")
+    schedule.old.discard("gamma", "power")
+    return []
 
 
 def _note_floor(schedule: Schedule, floor: dict[str, Any]) -> None:
@@ -112,18 +116,15 @@ def _cosine_restart(schedule: Schedule) -> list[ConfigDict]:
     if _may_restart_in_warmup(schedule):
         if not has_floor and all(is_number(weight) and 0 < weight <= 1 for weight in as_list(weights)):
             return _restarts_as_factors(schedule, old.pop("periods"), as_list(weights))
-        message = (
-            "if the warm-up outlasts the first period, 3.x restarts at the full rate and goes on rising\n"
-            "It then passes the optimizer's rate. With a minimum of 0, the schedule is migrated exactly."
-        )
-        schedule.differs(message, "warmup", "warning")
+        message = "if the warm-up outlasts the first period, 3.x restarts at the full rate and goes on rising"
+        schedule.differs(message, "warmup")
     if has_floor and any(weight != 1 for weight in as_list(weights)):
         # 2.x weighted the part above the floor, and 3.x weights the whole.
         share = numeric(next(iter(floor.values())), "the minimum")
         if "eta_min" in floor:
             if schedule.least_factor != 1:
                 message = "parameters with a rate of their own restart a little lower or higher than in 2.x"
-                schedule.differs(message, "restart_weights", "warning")
+                schedule.differs(message, "restart_weights")
             share /= numeric(schedule.start or None, "the optimizer's `lr`")
         weights = [
             round(share + numeric(weight, "`restart_weights`") * (1 - share), 12)
@@ -243,11 +244,9 @@ def _yolox(schedule: Schedule) -> list[ConfigDict]:
     length = numeric(old.get("warmup_iters", 0), "`warmup_iters`") if old.get("warmup") else 0
     in_epochs = bool(old.get("warmup_by_epoch")) or not length
     if not (schedule.converts and in_epochs and length and old.get("warmup_ratio", 0.1) == 1):
-        message = (
-            "3.x follows this policy only roughly\n"
-            "It is exact with by_epoch=False, warmup_by_epoch=True and warmup_ratio=1."
+        schedule.differs(
+            "3.x follows this policy only with by_epoch=False, warmup_by_epoch=True, warmup_ratio=1"
         )
-        schedule.differs(message, severity="warning")
     converted = dict(by_epoch=True, convert_to_iter_based=True)
     unit = converted if in_epochs else dict(by_epoch=False)
     schedulers = [ConfigDict(type="QuadraticWarmupLR", begin=0, end=length, **unit)] if length else []
@@ -261,9 +260,7 @@ def _yolox(schedule: Schedule) -> list[ConfigDict]:
             )
         )
     else:
-        schedule.differs(
-            "the warm-up and `num_last_epochs` fill the run, so 3.x never anneals", severity="warning"
-        )
+        schedule.differs("the warm-up and `num_last_epochs` fill the run, so 3.x never anneals")
     return schedulers
 
 
@@ -272,6 +269,7 @@ POLICIES: dict[str, Callable[[Schedule], list[ConfigDict]]] = {
     "Step": _step,
     "Exp": _exponential,
     "Poly": _poly,
+    "Inv": _inverse,
     "LinearAnnealing": _linear,
     "CosineAnnealing": _cosine,
     "FlatCosineAnnealing": _flat_cosine,

@@ -10,13 +10,24 @@ from functools import reduce
 from math import gcd
 from typing import Any
 
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, Step, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
 from mmmigrate.source.tree import ConfigDict, as_list, clone, explained, is_number, is_pair, plain, replacing
 
 _LEAVE_IMAGE = FORMATTERS | {"Collect", "SegRescale", "FilterAnnotations", "LoadAnnotations"}
 _KEEP_VALUES = _LEAVE_IMAGE | {"RandomFlip", "RandomCrop", "MinIoURandomCrop"}
+_SET_SHAPE = (
+    *(
+        "Resize",
+        "RandomResize",
+        "RandomChoiceResize",
+        "RandomCrop",
+        "MinIoURandomCrop",
+        "RandomCenterCropPad",
+    ),
+    *("Mosaic", "MixUp", "RandomAffine", "RandomChoice", "Rotate", "Shear", "ShearX", "ShearY", "Translate"),
+)
 # These neither clip boxes to `img_shape` nor place anchors by it.
 _BLIND_TO_SHAPE = ("YOLOX", "YOLOV3")
 
@@ -35,7 +46,7 @@ def make_data_preprocessor(config: ConfigDict, migration: Migration) -> None:
                 "the model gets no `data_preprocessor`: there is no pipeline to take its mean and std from"
             )
             fix = "migrate the config that holds both `model` and `data`"
-            migration.report(PARTIAL_CONFIG.warning(message, config.place("model"), fix))
+            migration.report(PARTIAL_CONFIG.error(message, config.place("model"), fix))
         return
     padding = _take_padding(training, testing)
     preprocessor = ConfigDict(type="DetDataPreprocessor")
@@ -44,17 +55,22 @@ def make_data_preprocessor(config: ConfigDict, migration: Migration) -> None:
     for step in steps(config, "Pad"):
         _keep_pad_value(step.transform)
     if not (model and model.type in _BLIND_TO_SHAPE):
-        _keep_image_shape(training, testing, migration)
+        _keep_image_shape(training, testing)
     for step in steps(config, "DefaultFormatBundle"):
-        default = ({"img": 0, "masks": 0, "seg": 255},)
-        drop_setting(migration, step.transform, "pad_val", "batches are padded with zeros", harmless=default)
+        as_pad = {
+            "img": 0,
+            "masks": padding.get("mask_pad_value", 0),
+            "seg": padding.get("seg_pad_value", 255),
+        }
+        consequence = "3.x pads a batch as the preprocessor pads each image"
+        drop_setting(migration, step.transform, "pad_val", consequence, harmless=(as_pad,), severity="error")
 
     if model is not None:
         model.put("data_preprocessor", preprocessor, at=next((key for key in model if key != "type"), None))
     elif migration.is_static(config, "model") and len(preprocessor) > 1:
         message = "`Normalize` and `Pad` become settings of the model, and there is no model here"
         fix = f"give the model data_preprocessor={plain(preprocessor)!r}"
-        migration.report(PARTIAL_CONFIG.warning(message, config.place("data"), fix))
+        migration.report(PARTIAL_CONFIG.error(message, config.place("data"), fix))
 
 
 def _live(pipeline_steps: list[Step]) -> list[Step]:
@@ -166,6 +182,9 @@ def _take_normalize(every: list[list[Step]]) -> ConfigDict:
     # The preprocessor takes one channel or three.
     if len(values[0][0]) not in (1, 3) or len(values[0][1]) not in (1, 3):
         return settings
+    is_grey = all(str(one[0].transform.get("color_type")).startswith("grayscale") for one in every)
+    if len(values[0][0]) == 1 and values[0][2] and not is_grey:
+        return settings  # Only the image can tell whether there are channels to swap.
     normalize = found[0].transform
     for key in ("mean", "std"):
         if is_number(normalize[key]):
@@ -173,6 +192,8 @@ def _take_normalize(every: list[list[Step]]) -> ConfigDict:
         normalize.move(key, settings)
     settings["bgr_to_rgb"] = True
     normalize.move("to_rgb", settings, "bgr_to_rgb")
+    if is_grey:
+        settings["bgr_to_rgb"] = False  # 2.x left one channel as it was, and 3.x looks for a third.
     for step in found:
         step.replace()
     return settings
@@ -193,22 +214,21 @@ def _keep_pad_value(pad: ConfigDict) -> None:
         pad["pad_val"]["img"] = replacing(value, float(value))
 
 
-def _keep_image_shape(training: list[list[Step]], testing: list[list[Step]], migration: Migration) -> None:
+def _keep_image_shape(training: list[list[Step]], testing: list[list[Step]]) -> None:
     """3.x's Pad counts its border into `img_shape`, which heads clip boxes and crop masks to."""
-    for pipeline_steps in testing:
-        for step in _live(pipeline_steps):
-            if step.type == "Pad":
-                mapper = explained("KeyMapper", "Keeps the padding out of img_shape, as in 2.x.")
-                only_image = ConfigDict(type=mapper, mapping=dict(img="img"), auto_remap=True)
-                only_image["transforms"] = [step.transform]
-                step.replace(only_image)
-    for pipeline_steps in training:
-        for step in _live(pipeline_steps):
-            if step.type == "Pad":
-                message = (
-                    "in training, 3.x takes the border of this Pad for part of the image when it clips boxes"
+    for pipeline_steps in training + testing:
+        live, keys = _live(pipeline_steps), ["img"]
+        if not any(pipeline_steps is one for one in testing):
+            for key, option in (("gt_masks", "with_mask"), ("gt_seg_map", "with_seg")):
+                keys += [key] * any(
+                    one.transform.get(option, one.type == "LoadPanopticAnnotations") for one in live
                 )
-                migration.report(BEHAVIOUR_DIFFERS.note(message, step.transform.place("type")))
+        for index, step in enumerate(live):
+            if step.type == "Pad" and not any(later.type in _SET_SHAPE for later in live[index:]):
+                mapper = explained("KeyMapper", "Keeps the padding out of img_shape, as in 2.x.")
+                only_these = ConfigDict(type=mapper, mapping={key: key for key in keys}, auto_remap=True)
+                only_these["transforms"] = [step.transform]
+                step.replace(only_these)
 
 
 @rule("seg-rescale", since="3.0")
@@ -226,8 +246,18 @@ def move_seg_rescale(config: ConfigDict, migration: Migration) -> None:
             step.transform.move("scale_factor", head, "seg_scale_factor")
         elif head.type == "PanopticFPNHead":
             consequence = "3.x's PanopticFPNHead always trains at a quarter of the image's size"
-            drop_setting(migration, step.transform, "scale_factor", consequence, harmless=(0.25,))
+            drop_setting(
+                migration, step.transform, "scale_factor", consequence, harmless=(0.25,), severity="error"
+            )
         elif head.type or config.dict_at("model.panoptic_head"):
             consequence = "the head now gets label maps at the size of the padded batch"
             fix = "scale them in the head"
-            drop_setting(migration, step.transform, "scale_factor", consequence, harmless=(1,), fix=fix)
+            drop_setting(
+                migration,
+                step.transform,
+                "scale_factor",
+                consequence,
+                harmless=(1,),
+                severity="error",
+                fix=fix,
+            )

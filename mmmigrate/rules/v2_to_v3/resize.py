@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
+from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import steps
 from mmmigrate.source.tree import ConfigDict, clone, is_number, is_pair, replacing
 
@@ -44,7 +44,7 @@ def _take_test_scale(resize: ConfigDict, test_aug: ConfigDict, migration: Migrat
     resize.put(key, clone(scales[0]), at=next((key for key in resize if key != "type"), None))
     if key == "scale_factor" and any(is_number(factor) and factor % 1 for factor in scales):
         message = "3.x rounds the scaled size where 2.x cut it off, so an image can be one pixel larger"
-        migration.report(BEHAVIOUR_DIFFERS.warning(message, test_aug.place("scale_factor")))
+        migration.mend(resize, message, test_aug.place("scale_factor"))
 
 
 def _choose_form(resize: ConfigDict, migration: Migration) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from mmmigrate.findings import Severity
+from mmmigrate.findings import Place
 from mmmigrate.inspect.parts import is_iteration_based
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration
+from mmmigrate.rules.rule import Migration
 from mmmigrate.source.tree import ConfigDict, Opaque, as_list, explained, is_number, offset, walk
 
 
@@ -36,6 +36,8 @@ class Schedule:
     least_factor: float
     """The lowest rate of any parameter, over the optimizer's own. It is 0 if that is not known."""
     warms_up: bool = False
+    differences: list[tuple[str, Place | None]] = field(default_factory=list)
+    """Where the stock schedulers do not give the old values."""
 
     @classmethod
     def of(cls, config: ConfigDict, old: ConfigDict, parameter: str, migration: Migration) -> Schedule:
@@ -81,8 +83,8 @@ class Schedule:
         value, ratio = self.old.pop(name, None), self.old.pop(f"{name}_ratio", None)
         return {"eta_min_ratio": ratio} if ratio is not None else {"eta_min": 0 if value is None else value}
 
-    def differs(self, message: str, key: str = "policy", severity: Severity = "note") -> None:
-        self.migration.report(BEHAVIOUR_DIFFERS.finding(severity, message, self.old.place(key)))
+    def differs(self, message: str, key: str = "policy") -> None:
+        self.differences.append((message, self.old.place(key)))
 
 
 def _least_factor(config: ConfigDict) -> float:

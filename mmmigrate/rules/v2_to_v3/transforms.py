@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from mmmigrate.findings import Severity
 from mmmigrate.inspect.datasets import leaf_datasets
 from mmmigrate.knowledge.datasets import OPEN_IMAGES
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
@@ -18,6 +17,7 @@ _SWAPPED = {
     "MixUp": "img_scale",
     "RandomAffine": "border",
 }
+_LEAST_SIZE = {"Mosaic": 0, "MixUp": 5, "RandomAffine": 2}
 _COLOUR_BLIND = FORMATTERS | {
     *("LoadAnnotations", "LoadPanopticAnnotations", "LoadProposals", "FilterAnnotations"),
     *("Resize", "RandomFlip", "RandomCrop", "MinIoURandomCrop", "RandomShift"),
@@ -60,35 +60,28 @@ def remove_box_filters(config: ConfigDict, migration: Migration) -> None:
     for step in steps(config, "RandomCrop"):
         if step.transform.get("bbox_clip_border") is False:
             message = "3.x drops boxes that lie wholly outside the crop; without clipping, 2.x kept them"
-            migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("bbox_clip_border")))
+            migration.mend(step.transform, message, step.transform.place("bbox_clip_border"))
     for step in steps(config, "Mosaic", "MixUp", "RandomAffine"):
-        consequence = f"3.x's {step.type} keeps small and thin boxes"
-        fix = "add a FilterAnnotations after it"
-        drop_setting(migration, step.transform, "skip_filter", consequence, harmless=(True,), fix=fix)
-        if step.type == "MixUp":
-            message = (
-                "where the second image is the smaller, 3.x's MixUp pads it with `pad_val`, not with black"
-            )
-            migration.report(BEHAVIOUR_DIFFERS.note(message, step.transform.place("type")))
+        transform = step.transform
+        migration.is_static(transform, "skip_filter")
+        at, filters = transform.place("skip_filter"), transform.pop("skip_filter", True) is False
+        if filters and migration.mend(transform, f"3.x's {step.type} keeps small and thin boxes", at):
+            transform.setdefault("min_bbox_size", _LEAST_SIZE[transform["type"]])
+            continue
         # These counted only with `skip_filter=False`.
-        step.transform.discard("min_bbox_size", "min_area_ratio", "max_aspect_ratio")
+        transform.discard("min_bbox_size", "min_area_ratio", "max_aspect_ratio")
+        if step.type == "MixUp" and transform.get("pad_val") != 0:
+            migration.mend(transform, "3.x's MixUp pads a small second image with `pad_val`, not with black")
 
 
 @rule("saturation-limit", since="3.0")
-def report_saturation(config: ConfigDict, migration: Migration) -> None:
+def pass_full_saturation(config: ConfigDict, migration: Migration) -> None:
     """`PhotoMetricDistortion` now stops at full saturation. 2.x went past it, into negative colours."""
     for step in steps(config, "PhotoMetricDistortion"):
         factors = step.transform.get("saturation_range", (0.5, 1.5))
-        if is_pair(factors) and factors[1] > 1:
-            message = (
-                "3.x stops at full saturation, where 2.x went past it and made colours negative\n"
-                "Vivid colours come out less distorted when the saturation is raised."
-            )
-            # The usual range lowers the saturation as often as it raises it.
-            severity: Severity = "warning" if sum(factors) > 2 else "note"
-            migration.report(
-                BEHAVIOUR_DIFFERS.finding(severity, message, step.transform.place("saturation_range"))
-            )
+        if not is_pair(factors) or max(factors) > 1:
+            difference = "3.x's PhotoMetricDistortion stops at full saturation, where 2.x went past it"
+            migration.mend(step.transform, difference, step.transform.place("saturation_range"))
 
 
 @rule("copy-paste", since="3.0")
@@ -103,11 +96,9 @@ def adapt_copy_paste(config: ConfigDict, migration: Migration) -> None:
             if step.type == "CopyPaste":
                 if not has_masks:
                     step.transform["paste_by_box"] = True
-                if not has_masks and step.transform.get("selected") is False:
-                    message = "with no masks, 3.3's CopyPaste stops with a KeyError if `selected` is False"
-                    migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("selected")))
-                message = "if the data has crowd regions, 3.x's CopyPaste pastes them too; 2.x left them out"
-                migration.report(BEHAVIOUR_DIFFERS.warning(message, step.transform.place("type")))
+                migration.mend(
+                    step.transform, "3.x's CopyPaste also pastes crowd regions, which 2.x left out"
+                )
 
 
 @rule("loading", since="3.0")
@@ -117,7 +108,15 @@ def adapt_loading(config: ConfigDict, migration: Migration) -> None:
     for step in steps(config, "LoadAnnotations"):
         if any(kinds) and kinds.isdisjoint(OPEN_IMAGES):
             consequence, fix = "3.x takes boxes to be in pixels", "scale the boxes in the dataset or its file"
-            drop_setting(migration, step.transform, "denorm_bbox", consequence, harmless=(False,), fix=fix)
+            drop_setting(
+                migration,
+                step.transform,
+                "denorm_bbox",
+                consequence,
+                harmless=(False,),
+                severity="error",
+                fix=fix,
+            )
         step.transform.discard("denorm_bbox", "normed_bbox")
         if step.transform.get("with_label") is False:
             del step.transform["with_label"]
@@ -133,7 +132,8 @@ def adapt_loading(config: ConfigDict, migration: Migration) -> None:
             coloured = [kind for kind in types[1 : types.index("Normalize")] if kind not in _COLOUR_BLIND]
             if coloured:
                 message = f"{coloured[0]} now gets the image as BGR; the network still gets it as before"
-                migration.report(BEHAVIOUR_DIFFERS.warning(message, load.place("channel_order")))
+                fix = f"give the colours in {coloured[0]}'s arguments as BGR; or train with them swapped"
+                migration.report(BEHAVIOUR_DIFFERS.error(message, load.place("channel_order"), fix))
             del load["channel_order"]
         consequence, fix = "3.x loads BGR", "set `bgr_to_rgb=True` in the model's data_preprocessor"
         drop_setting(

@@ -13,8 +13,8 @@ RULES: list[Rule] = [
     arguments.respell_temperature,
     arguments.make_channel_flags_boolean,
     arguments.mend_iou_thresholds,
-    behaviour.report_changed_parts,
-    behaviour.report_dino,
+    behaviour.mend_changed_parts,
+    behaviour.mend_dino,
 ]
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from mmmigrate.inspect.exact import EXACT_TYPE
-from mmmigrate.rules.rule import NEEDS_MMMIGRATE, Migration, rule
-from mmmigrate.source.tree import ConfigDict, is_int
+from mmmigrate.rules.rule import Migration, rule
+from mmmigrate.source.tree import ConfigDict, as_list, is_int
 
 _COCO = "mmmigrate.coco"
+_METRICS = ("CocoMetric", "mmdet.CocoMetric")
 
 
 @rule("normed-temperature", since="3.4", types={"NormedLinear", "NormedConv2d"})
@@ -23,15 +24,11 @@ def make_channel_flags_boolean(preprocessor: ConfigDict, migration: Migration) -
             preprocessor[key] = bool(preprocessor[key])
 
 
-@rule("iou-thresholds", since="3.4", types={"CocoMetric", "mmdet.CocoMetric", EXACT_TYPE})
+@rule("iou-thresholds", since="3.4", types={*_METRICS, EXACT_TYPE})
 def mend_iou_thresholds(metric: ConfigDict, migration: Migration) -> None:
-    """pycocotools fails on a list of `iou_thrs` with numpy 2. A small module of mmmigrate mends that."""
-    stops = "with numpy 2, pycocotools stops on a list of `iou_thrs`"
-    if metric.get("iou_thrs") is not None and migration.may_use_ours(stops, metric.place("iou_thrs")):
-        migration.require_import(_COCO)
-        message = (
-            "with numpy 2, pycocotools stops on a list of `iou_thrs`\n"
-            f"'{_COCO}' is added to `custom_imports` to mend that, so the config needs mmmigrate installed."
-        )
-        fix = "keep that line; or remove it and `iou_thrs`, and read mAP_50 or mAP_75 from the results"
-        migration.report(NEEDS_MMMIGRATE.note(message, metric.place("iou_thrs"), fix))
+    """pycocotools fails on a list of `iou_thrs` with numpy 2. A subclass of the metric mends that."""
+    key = "of" if metric.type == EXACT_TYPE else "type"
+    is_mended = _COCO in as_list(migration.config.find("custom_imports.imports"))
+    if metric.get("iou_thrs") is not None and metric.get(key) in _METRICS and not is_mended:
+        difference = "with numpy 2, pycocotools stops on a list of `iou_thrs`"
+        migration.mend(metric, difference, metric.place("iou_thrs"), key)

@@ -2,59 +2,42 @@
 
 from __future__ import annotations
 
-from mmmigrate.inspect.checkpoints import HOOK, has_hook
-from mmmigrate.rules.checkpoints import OLD_CHECKPOINT
-from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
+from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.source.tree import ConfigDict, type_of, walk
 
-_GLIP = (
-    "the fork's GLIP head enlarges features by the nearest pixel, where 3.3 interpolated\n"
-    "The same weights give other scores and boxes.",
-    "evaluate the checkpoint again, and fine-tune it if it has lost accuracy",
-)
-_RTMDET_INS = (
-    "the fork's RTMDet-Ins scales a mask's height by the image's vertical factor, where 3.3 swapped the two\n"
-    "Boxes and scores stay. Masks move by about a pixel, or by more if the image was resized out of ratio.",
-    None,
-)
-_ALBU = (
-    "the fork's Albu needs albumentations 1.4.11 or later, which has renamed and removed transforms",
-    'pip install "albumentations>=1.4.11,<2", and run `mmmigrate verify --train-steps 2`',
-)
+_RTMDET_INS = "the fork's RTMDet-Ins reads the two scale factors in the other order than 3.3, so masks move"
 _CHANGED = {
-    "ATSSVLFusionHead": _GLIP,
+    "ATSSVLFusionHead": "the fork's GLIP head enlarges features by the nearest pixel, where 3.3 interpolated",
     "RTMDetInsHead": _RTMDET_INS,
     "RTMDetInsSepBNHead": _RTMDET_INS,
-    "Albu": _ALBU,
+}
+_POSITIONS = {
+    "DINO": "the fork's DINO has a wider `ref_point_head` than that of 3.3, which loads and trains otherwise",
+    "GroundingDINO": "the fork's Grounding DINO stops on the first image with a RuntimeError",
 }
 
 
+def _mend(config: ConfigDict, differences: dict[str, str], migration: Migration) -> None:
+    for part in walk(config.get("model")):
+        name = type_of(part)
+        if name in differences and not str(part["type"]).startswith("mmmigrate."):
+            part["type"] = part["type"] if part.type else name  # A lazy-import config names the class itself.
+            migration.mend(part, differences[name])
+
+
 @rule("fork-behaviour", since="3.4")
-def report_changed_parts(config: ConfigDict, migration: Migration) -> None:
+def mend_changed_parts(config: ConfigDict, migration: Migration) -> None:
     """The fork computes otherwise in GLIP and RTMDet-Ins, and needs a later albumentations."""
-    parts = {type_of(part): part for part in reversed(walk(config))}
-    for name, (message, fix) in _CHANGED.items():
-        if name in parts:
-            migration.report(BEHAVIOUR_DIFFERS.warning(message, parts[name].place("type"), fix))
+    _mend(config, _CHANGED, migration)
+    for albu in [part for part in walk(config) if type_of(part) == "Albu"][:1]:
+        message = (
+            "the fork's Albu needs albumentations 1.4.11 or later, which has renamed and removed transforms"
+        )
+        fix = 'pip install "albumentations>=1.4.11,<2", and compare with `mmmigrate verify --expect`'
+        migration.report(BEHAVIOUR_DIFFERS.error(message, albu.place("type"), fix))
 
 
 @rule("dino-positions", since="3.4")
-def report_dino(config: ConfigDict, migration: Migration) -> None:
+def mend_dino(config: ConfigDict, migration: Migration) -> None:
     """The fork's DINO encodes a box in twice as many numbers. Its Grounding DINO does not follow suit."""
-    for model in walk(config.get("model")):
-        if type_of(model) == "GroundingDINO":
-            message = (
-                "the fork builds Grounding DINO, but its decoder stops on the first image with a RuntimeError"
-            )
-            migration.report(NO_EQUIVALENT.error(message, model.place("type"), "stay with 3.3"))
-        elif type_of(model) == "DINO" and not has_hook(config):
-            message = (
-                "the fork's DINO has a wider `ref_point_head` than that of 3.3\n"
-                "Stock mmdet only warns of an old checkpoint's layer, and leaves it random."
-            )
-            fix = f"run `mmmigrate weights convert --to 3.5` on each checkpoint, or import '{HOOK}'"
-            if config.get("load_from") and not migration.stock:
-                migration.require_import(HOOK)
-                message += f"\n'{HOOK}' is added to `custom_imports` to convert it, exactly, as it loads."
-                fix = "keep that line, or give `load_from` the result of `mmmigrate weights convert`"
-            migration.report(OLD_CHECKPOINT.warning(message, model.place("type"), fix))
+    _mend(config, _POSITIONS, migration)

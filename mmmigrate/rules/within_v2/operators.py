@@ -43,9 +43,10 @@ def rename_deformable_roi_pooling(layer: ConfigDict, migration: Migration) -> No
     layer.rename("trans_std", "gamma")
     discard_defaults(layer, no_trans=False, group_size=1, part_size=None, num_offset_fcs=3, num_mask_fcs=2)
     message = f"{old} rounded each RoI to whole pixels and {layer.type} does not, so detections will shift"
-    migration.report(
-        BEHAVIOUR_DIFFERS.warning(message, layer.place("type"), "evaluate old checkpoints again")
-    )
+    if not migration.becomes_exact:  # Exact geometry rounds them, and says what is left.
+        migration.report(
+            BEHAVIOUR_DIFFERS.error(message, layer.place("type"), "evaluate old checkpoints again")
+        )
 
 
 @rule("deform-groups", since="2.3", types=_WITH_DEFORMABLE_GROUPS)

@@ -58,9 +58,7 @@ def move_random_size_into_yolox(config: ConfigDict, migration: Migration) -> Non
     hook.move("img_scale", model, "input_size")
     hook.move("ratio_range", model, "random_size_range")
     message = "YOLOX draws a new input size every 10 iterations, whatever SyncRandomSizeHook's interval was"
-    migration.report(
-        BEHAVIOUR_DIFFERS.warning(message, hook.place(), "set the model's `random_size_interval`")
-    )
+    migration.report(BEHAVIOUR_DIFFERS.error(message, hook.place(), "set the model's `random_size_interval`"))
 
 
 @rule("val-workflow", since="2.26", until="3.0")

@@ -15,6 +15,7 @@ import torch
 from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.runtime.exact import cascade, parts
 from mmmigrate.runtime.exact.selection import NMS_AS_IN_1X
+from mmmigrate.runtime.subclassing import own_registry
 
 _RELEASE = import_module(f"mmmigrate.runtime.exact.v{installed_release().major}")
 _OVERRIDES = {**parts.OVERRIDES, **_RELEASE.OVERRIDES}
@@ -86,7 +87,5 @@ def _builder(registry: Any) -> type:
 
 
 def register() -> None:
-    for parent, registry in _RELEASE.REGISTRIES:
-        if "mmmigrate" not in parent.children:
-            scope = type(parent)(parent.name, parent=parent, scope="mmmigrate")
-            scope.register_module(module=_builder(registry))
+    for registry in _RELEASE.REGISTRIES:
+        own_registry(registry).register_module(module=_builder(registry), force=True)

@@ -109,7 +109,6 @@ OVERRIDES: dict[type, type] = {
     losses.GIoULoss: OverlapLoss,
     losses.BoundedIoULoss: OverlapLoss,
     roi_heads.SingleRoIExtractor: Extractor,
-    dense_heads.GuidedAnchorHead: GuidedHead,
     ops.RoIAlign: RoIAlign,
     ops.DeformRoIPool: DeformableRoIPool,
     ops.MaskedConv2d: MaskedConv,

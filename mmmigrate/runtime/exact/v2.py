@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import copy
+from functools import partial
 from typing import Any
 
 import mmcv
 import numpy as np
 import torch
 from mmdet import datasets
-from mmdet.core import MlvlPointGenerator, bbox_mapping_back
+from mmdet.core import MlvlPointGenerator, bbox_mapping_back, eval_map, eval_recalls
+from mmdet.core.evaluation.bbox_overlaps import bbox_overlaps
 from mmdet.datasets import pipelines
 from mmdet.models import builder, dense_heads, roi_heads
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
 
 from mmmigrate.runtime.exact import masks, parts, selection
 from mmmigrate.runtime.exact.boxes import clip_array, grown, last_pixel
+from mmmigrate.runtime.exact.targets import MeasuredBoxes, counting_images
+from mmmigrate.runtime.subclassing import twin, with_names
 
-REGISTRIES = [(one, one) for one in (builder.MODELS, datasets.DATASETS, datasets.PIPELINES)]
+REGISTRIES = (builder.MODELS, datasets.DATASETS, datasets.PIPELINES)
 
 
 def _for_flipping(views: Any) -> Any:
@@ -52,10 +55,22 @@ class FreeAnchorHead(DenseHead):
         return [[grown(level) for level in image] for image in anchors], flags
 
     def loss(self, cls_scores: Any, bbox_preds: Any, gt_bboxes: Any, *more: Any, **options: Any) -> Any:
-        twin = copy.copy(self)
-        twin.bbox_coder = self.bbox_coder.modern()
+        modern = twin(self, bbox_coder=self.bbox_coder.modern())
         truths = [grown(boxes) for boxes in gt_bboxes]
-        return super(FreeAnchorHead, twin).loss(cls_scores, bbox_preds, truths, *more, **options)
+        return super(FreeAnchorHead, modern).loss(cls_scores, bbox_preds, truths, *more, **options)
+
+
+class FCOSHead(DenseHead):
+    def _get_target_single(self, gt_bboxes: Any, *more: Any, **options: Any) -> Any:
+        return super()._get_target_single(MeasuredBoxes(gt_bboxes), *more, **options)
+
+    def loss(self, cls_scores: Any, *more: Any, **options: Any) -> Any:
+        return super(FCOSHead, counting_images(self, len(cls_scores[0]))).loss(cls_scores, *more, **options)
+
+
+class GuidedHead(parts.GuidedHead):
+    def ga_loc_targets(self, gt_bboxes_list: Any, featmap_sizes: Any) -> Any:
+        return super().ga_loc_targets([*map(MeasuredBoxes, gt_bboxes_list)], featmap_sizes)
 
 
 class _ProposalHead(dense_heads.AnchorHead):
@@ -77,7 +92,7 @@ class RPNHead(_ProposalHead):
         return selection.proposals(self, logits, deltas, anchors, None, img_meta["img_shape"], cfg)
 
 
-class GuidedRPNHead(_ProposalHead, parts.GuidedHead):
+class GuidedRPNHead(_ProposalHead, GuidedHead):
     def _get_bboxes_single(
         self,
         logits: Any,
@@ -160,6 +175,27 @@ def _clip_fields(transform: Any, results: Any) -> None:
         clip_array(results[key], results["img_shape"])
 
 
+def _inclusive(function: Any) -> Any:
+    return partial(function, use_legacy_coordinate=True)
+
+
+class MinIoURandomCrop(pipelines.MinIoURandomCrop):
+    __call__ = with_names(pipelines.MinIoURandomCrop.__call__, bbox_overlaps=_inclusive(bbox_overlaps))
+
+
+class CustomDataset(datasets.CustomDataset):
+    """For the datasets that have no `evaluate` of their own."""
+
+    _evaluate_inclusively = with_names(
+        datasets.CustomDataset.evaluate, eval_map=_inclusive(eval_map), eval_recalls=_inclusive(eval_recalls)
+    )
+
+    def evaluate(self, *arguments: Any, **options: Any) -> Any:
+        stock = super().evaluate
+        is_own = stock.__func__ is not datasets.CustomDataset.evaluate
+        return (stock if is_own else self._evaluate_inclusively)(*arguments, **options)
+
+
 class RandomFlip(pipelines.RandomFlip):
     def bbox_flip(self, bboxes: Any, img_shape: Any, direction: str) -> Any:
         return super().bbox_flip(bboxes, last_pixel(img_shape), direction)
@@ -181,6 +217,8 @@ class CocoDataset(datasets.CocoDataset):
 
 OVERRIDES: dict[type, type] = {
     BaseDenseHead: DenseHead,
+    dense_heads.FCOSHead: FCOSHead,
+    dense_heads.GuidedAnchorHead: GuidedHead,
     dense_heads.FreeAnchorRetinaHead: FreeAnchorHead,
     dense_heads.GARPNHead: GuidedRPNHead,
     dense_heads.RPNHead: RPNHead,
@@ -191,5 +229,7 @@ OVERRIDES: dict[type, type] = {
     pipelines.Resize: Resize,
     pipelines.RandomCrop: RandomCrop,
     pipelines.RandomFlip: RandomFlip,
+    pipelines.MinIoURandomCrop: MinIoURandomCrop,
+    datasets.CustomDataset: CustomDataset,
     datasets.CocoDataset: CocoDataset,
 }

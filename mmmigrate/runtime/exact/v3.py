@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import mmcv
 import torch
 from mmdet import datasets, evaluation, registry
 from mmdet.datasets import transforms
-from mmdet.models import dense_heads, roi_heads
+from mmdet.models import dense_heads, detectors, roi_heads
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
-from mmdet.structures.bbox import get_box_tensor
+from mmdet.structures.bbox import HorizontalBoxes, get_box_tensor
 from mmengine.structures import InstanceData
 
+from mmmigrate.runtime.compat import heads
 from mmmigrate.runtime.exact import masks, parts, selection
 from mmmigrate.runtime.exact.boxes import clip_array, grown, last_pixel
+from mmmigrate.runtime.exact.targets import MeasuredBoxes, counting_images
+from mmmigrate.runtime.subclassing import twin
 
-# mmengine looks for a scope among the children of its own registries.
-REGISTRIES = [
-    (one.parent, one) for one in (registry.MODELS, registry.DATASETS, registry.TRANSFORMS, registry.METRICS)
-]
+REGISTRIES = (registry.MODELS, registry.DATASETS, registry.TRANSFORMS, registry.METRICS)
 
 
 def _scale(boxes: Any, img_meta: Any) -> Any:
@@ -51,10 +50,27 @@ class FreeAnchorHead(DenseHead):
         return [[grown(level) for level in image] for image in anchors], flags
 
     def loss_by_feat(self, cls_scores: Any, bbox_preds: Any, batch_gt_instances: Any, *more: Any) -> Any:
-        twin = copy.copy(self)
-        twin.bbox_coder = self.bbox_coder.modern()
+        modern = twin(self, bbox_coder=self.bbox_coder.modern())
         truths = [truth.new(bboxes=grown(truth.bboxes), labels=truth.labels) for truth in batch_gt_instances]
-        return super(FreeAnchorHead, twin).loss_by_feat(cls_scores, bbox_preds, truths, *more)
+        return super(FreeAnchorHead, modern).loss_by_feat(cls_scores, bbox_preds, truths, *more)
+
+
+def _measured(truth: Any) -> Any:
+    return InstanceData(bboxes=MeasuredBoxes(truth.bboxes), labels=truth.labels)
+
+
+class FCOSHead(DenseHead):
+    def _get_targets_single(self, gt_instances: Any, *more: Any, **options: Any) -> Any:
+        return super()._get_targets_single(_measured(gt_instances), *more, **options)
+
+    def loss_by_feat(self, cls_scores: Any, *more: Any, **options: Any) -> Any:
+        head = counting_images(self, len(cls_scores[0]))
+        return super(FCOSHead, head).loss_by_feat(cls_scores, *more, **options)
+
+
+class GuidedHead(parts.GuidedHead):
+    def ga_loc_targets(self, batch_gt_instances: Any, featmap_sizes: Any) -> Any:
+        return super().ga_loc_targets([*map(_measured, batch_gt_instances)], featmap_sizes)
 
 
 def _instances(found: Any, img_meta: Any, rescale: bool) -> Any:
@@ -79,7 +95,7 @@ class RPNHead(BaseDenseHead):
         return _instances(selection.proposals(self, *levels, img_meta["img_shape"], cfg), img_meta, rescale)
 
 
-class GuidedRPNHead(parts.GuidedHead):
+class GuidedRPNHead(GuidedHead):
     def _predict_by_feat_single(
         self,
         cls_scores: Any,
@@ -94,38 +110,37 @@ class GuidedRPNHead(parts.GuidedHead):
         return _instances(selection.proposals(self, *levels, img_meta["img_shape"], cfg), img_meta, rescale)
 
 
+class Detector(detectors.BaseDetector):
+    extra_pixel = 1
+    """Test-time augmentation flips boxes at the image's size less this."""
+
+
 class RoIHead(roi_heads.BaseRoIHead):
     def predict_bbox(
-        self, x: Any, batch_img_metas: Any, *more: Any, rescale: bool = False, **options: Any
+        self,
+        x: Any,
+        batch_img_metas: Any,
+        rpn_results_list: Any,
+        rcnn_test_cfg: Any,
+        rescale: bool = False,
+        **options: Any,
     ) -> Any:
         # Before masks, 3.x runs NMS on the resized image. With 1.x's extra pixel the scale matters.
+        detours = self.with_mask and not rescale and rcnn_test_cfg is not None
         results = super().predict_bbox(
-            x, batch_img_metas, *more, rescale=rescale or self.with_mask, **options
+            x, batch_img_metas, rpn_results_list, rcnn_test_cfg, rescale or detours, **options
         )
-        if self.with_mask and not rescale:
-            for result, img_meta in zip(results, batch_img_metas):
-                result.bboxes = result.bboxes * _scale(result.bboxes, img_meta)
+        for result, img_meta in zip(results, batch_img_metas) if detours else ():
+            result.bboxes = result.bboxes * _scale(result.bboxes, img_meta)
         return results
 
 
-class HybridTaskCascadeHead(RoIHead):
-    """3.x predicts the masks of the last stage alone, where all earlier releases averaged the stages."""
+class HybridTaskCascadeHead(RoIHead, heads.HybridTaskCascadeRoIHead):
+    pass
 
-    def _mask_forward(
-        self, stage: int, x: Any, rois: Any, semantic_feat: Any = None, training: bool = True
-    ) -> Any:
-        if training:
-            return super()._mask_forward(stage, x, rois, semantic_feat, training)
-        extractor = self.mask_roi_extractor[stage]
-        features = extractor(x[: extractor.num_inputs], rois)
-        if self.with_semantic and "mask" in self.semantic_fusion:
-            context = self.semantic_roi_extractor([semantic_feat], rois)
-            features = features + torch.nn.functional.adaptive_avg_pool2d(context, features.shape[-2:])
-        stages, carried = [], None
-        for head in self.mask_head:
-            logits, carried = head(features, carried) if self.mask_info_flow else (head(features), None)
-            stages.append(logits)
-        return dict(mask_preds=stages)
+
+class MaskScoringHead(RoIHead, heads.MaskScoringRoIHead):
+    pass
 
 
 class MaskHead(roi_heads.FCNMaskHead):
@@ -175,6 +190,18 @@ class RandomCrop(transforms.RandomCrop):
         return results
 
 
+class _InclusiveBoxes(HorizontalBoxes):
+    @staticmethod
+    def overlaps(one: Any, other: Any) -> Any:
+        return HorizontalBoxes.overlaps(*(HorizontalBoxes(grown(boxes.tensor)) for boxes in (one, other)))
+
+
+class MinIoURandomCrop(transforms.MinIoURandomCrop):
+    def transform(self, results: Any) -> Any:
+        results = super().transform({**results, "gt_bboxes": _InclusiveBoxes(_corners(results))})
+        return {**results, "gt_bboxes": HorizontalBoxes(_corners(results))}
+
+
 class RandomFlip(transforms.RandomFlip):
     def _flip(self, results: Any) -> None:
         super()._flip(results)
@@ -214,16 +241,21 @@ def _grown_instances(instances: Any, by: int) -> Any:
 
 
 OVERRIDES: dict[type, type] = {
+    detectors.BaseDetector: Detector,
     BaseDenseHead: DenseHead,
+    dense_heads.FCOSHead: FCOSHead,
+    dense_heads.GuidedAnchorHead: GuidedHead,
     dense_heads.FreeAnchorRetinaHead: FreeAnchorHead,
     dense_heads.GARPNHead: GuidedRPNHead,
     dense_heads.RPNHead: RPNHead,
     roi_heads.BaseRoIHead: RoIHead,
     roi_heads.HybridTaskCascadeRoIHead: HybridTaskCascadeHead,
+    roi_heads.MaskScoringRoIHead: MaskScoringHead,
     roi_heads.FCNMaskHead: MaskHead,
     roi_heads.MaskIoUHead: masks.MaskIoUHead,
     transforms.Resize: Resize,
     transforms.RandomCrop: RandomCrop,
+    transforms.MinIoURandomCrop: MinIoURandomCrop,
     transforms.RandomFlip: RandomFlip,
     datasets.CocoDataset: CocoDataset,
     evaluation.CocoMetric: CocoMetric,

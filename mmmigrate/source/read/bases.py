@@ -31,7 +31,8 @@ def missing_base(name: str, path: str, at: Place, folder: BaseFolder | None) -> 
         return BAD_BASE.refusal(f"the base {name!r} is neither at {path} nor in {folder.root}", at, fix)
     fix = "correct the path; or, for a stock base, give `config` the old checkout with --base-dir, or run\n"
     fix += FETCH_STOCK
-    return BAD_BASE.refusal(f"the base {name!r} is missing: there is no file {path}", at, fix)
+    message = f"the base {name!r} is missing: there is no file {path}"
+    return MigrateError(BAD_BASE.error(message, at, fix).about(name))
 
 
 def find_imported_base(node: ast.ImportFrom, child: str, at: Place) -> str:

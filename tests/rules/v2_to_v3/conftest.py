@@ -30,9 +30,12 @@ def source(settings):
 
 
 class Migrated:
-    def __init__(self, settings):
+    def __init__(self, settings, stock=False):
+        self.stock = stock
         self.text = settings if isinstance(settings, str) else source(settings)
-        migration = migrate_tree(read_text(self.text, "old.py"), target=_TO, source=Release(2, 28))
+        migration = migrate_tree(
+            read_text(self.text, "old.py"), target=_TO, source=Release(2, 28), stock=stock
+        )
         self.tree, self.findings = migration.config, migration.findings
         self.settings = plain(self.tree)
 
@@ -51,7 +54,13 @@ class Migrated:
 
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "old.py").write_text(self.text, encoding="utf-8")
-            migrate_config(Path(folder, "old.py"), output=Path(folder, "new.py"), to=str(_TO), source="2.28")
+            migrate_config(
+                Path(folder, "old.py"),
+                output=Path(folder, "new.py"),
+                to=str(_TO),
+                source="2.28",
+                stock=self.stock,
+            )
             # Some configs name the checkpoint hook, which would patch this process for good.
             return Config(Config.fromfile(Path(folder, "new.py"), import_custom_modules=False).to_dict())
 

@@ -32,8 +32,7 @@ def detect(config, image, checkpoint):
         return {"panoptic": result.pred_panoptic_seg.sem_seg[0].numpy()}
     found = result.pred_instances.numpy()
     detections = {"boxes": found.bboxes, "scores": found.scores, "labels": found.labels}
-    if "masks" in found:
-        detections["masks"] = found.masks
+    detections.update({key: getattr(found, key) for key in ("masks", "mask_scores") if key in found})
     return detections
 
 
@@ -139,7 +138,9 @@ def averaged(config, steps):
     config.custom_hooks[0].pop("priority", None)
     hook = HOOKS.build(config.custom_hooks[0])
     hook.before_run(runner)
+    hook.before_train(runner)
     for step in range(1, steps + 1):
+        runner.train_loop._iter = step - 1
         for tensor in (model.weight, model.running_var):
             tensor.data.fill_(step)
         hook.after_train_iter(runner, step)

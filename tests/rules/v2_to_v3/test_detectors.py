@@ -10,16 +10,17 @@ from tests.rules.v2_to_v3.families import FAMILIES, small
 
 pytestmark = pytest.mark.mmdet(3)
 
-# One for each way in which the rules touch training.
+# One for each way in which the rules touch training. The sweep has all.
 LOSSES = (
-    "cascade_rpn",
-    "deformable_detr_two_stage",
-    "detr",
-    "htc",
-    "mask2former",
-    "rpn",
-    "sparse_rcnn",
-    "yolact",
+    *("cascade_rpn", "deformable_detr_two_stage", "detr", "fsaf", "htc", "mask2former"),
+    *("queryinst", "rpn", "sparse_rcnn", "yolact"),
+)
+VARIANTS = (
+    *(
+        f"{family} in views"
+        for family in ("retinanet", "fcos", "mask_rcnn", "cascade_mask_rcnn", "htc", "rpn")
+    ),
+    "queryinst with fewer detections",
 )
 TRAINED = (
     *("atss", "centernet", "detr", "faster_rcnn", "fcos", "tood"),
@@ -29,6 +30,10 @@ TRAINED = (
 
 def without_augmentation(settings):
     settings = copy.deepcopy(settings)
+    while "dataset" in settings["data"]["train"]:
+        wrapper = settings["data"]["train"]
+        settings["data"]["train"] = wrapper["dataset"]
+        wrapper["dataset"]["pipeline"] += wrapper.get("pipeline", [])
     pipeline = settings["data"]["train"]["pipeline"]
     kept = ("Normalize", "SegRescale", "DefaultFormatBundle", "Collect")
     pipeline[2:] = [
@@ -42,6 +47,14 @@ def without_augmentation(settings):
 @pytest.fixture(scope="module")
 def settings(stock_configs, pets):
     found = {family: small(stock_configs, family, pets) for family in FAMILIES}
+    for name in VARIANTS:
+        found[name] = copy.deepcopy(found[name.split()[0]])
+        if name.endswith("views"):
+            views = dict(
+                img_scale=[(166, 100), (200, 140)], flip=True, flip_direction=["horizontal", "vertical"]
+            )
+            found[name]["data"]["test"]["pipeline"][1].update(views)
+    found["queryinst with fewer detections"]["model"]["test_cfg"]["rcnn"]["max_per_img"] = 10
     found["ignored_sampler"] = copy.deepcopy(found["retinanet"])
     found["ignored_sampler"]["model"]["train_cfg"]["sampler"] = dict(
         type="RandomSampler", num=8, pos_fraction=0.5
@@ -62,7 +75,9 @@ def weights(tmp_path_factory):
 @pytest.fixture(scope="module")
 def old(on_v2, settings, weights, pets):
     image = str(pets / "images/0.jpg")
-    questions = {family: ("detect", settings[family], image, weights(family)) for family in FAMILIES}
+    questions = {
+        family: ("detect", settings[family], image, weights(family)) for family in (*FAMILIES, *VARIANTS)
+    }
     for family in (*LOSSES, "ignored_sampler", "ignored_threshold"):
         questions[family, "losses"] = ("losses", without_augmentation(settings[family]), weights(family))
     return on_v2(questions)
@@ -79,22 +94,41 @@ def test_the_same_weights_and_image_give_the_same_detections(family, old, migrat
         # Random weights make the queries nearly equal, and another torch rounds a few ties the other way.
         assert (after["panoptic"] != before["panoptic"]).mean() <= (0.005 if ON_FORK else 0)
         return
-    if family == "ms_rcnn":
-        assert migrated.said("mask score").severity == "warning"
-        assert np.abs(np.sort(after["scores"]) - np.sort(before["scores"])).max() > 0.01
-        before = {**before, "scores": before["mask_scores"]}
+    assert_same_detections(before, after)
+
+
+def assert_same_detections(before, after):
+    import numpy as np
+
+    assert after.keys() == before.keys()
     assert len(after["scores"]) == len(before["scores"]) >= 10
     one, other = (np.argsort(-found["scores"], kind="stable") for found in (before, after))
     assert np.array_equal(after["labels"][other], before["labels"][one])
-    assert np.abs(after["scores"][other] - before["scores"][one]).max() < 1e-4
-    assert np.abs(after["boxes"][other] - before["boxes"][one]).max() < 0.01
+    for key, margin in (("scores", 1e-4), ("mask_scores", 1e-4), ("boxes", 0.01)):
+        assert key not in before or np.abs(after[key][other] - before[key][one]).max() < margin
     if "masks" in before:
         assert len(np.unique(before["masks"])) > 1
         rounding = int(before["masks"].dtype == np.uint8)
-        apart = np.abs(after["masks"][other].astype(int) - before["masks"][one]) > rounding
-        if family == "htc":
-            assert migrated.said("last stage").severity == "warning"
-        assert (apart.mean() > 1e-4) == (family == "htc")
+        assert (np.abs(after["masks"][other].astype(int) - before["masks"][one]) > rounding).mean() < 1e-4
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_what_only_our_subclasses_detect_as_before(name, old, migrate, settings, weights, pets):
+    migrated = migrate(settings[name])
+    assert migrated["custom_imports.imports"] == ["mmmigrate.compat"]
+    assert_same_detections(
+        old(name), on_v3.detect(migrated.config, str(pets / "images/0.jpg"), weights(name))
+    )
+    assert "error" in [finding.severity for finding in migrate(settings[name], stock=True).findings]
+
+
+@pytest.mark.sweep
+def test_every_family_has_the_same_loss(on_v2, migrate, settings, weights, pets):
+    image, plain = str(pets / "images/0.jpg"), {one: without_augmentation(settings[one]) for one in FAMILIES}
+    questions = {(one, "weights"): ("detect", settings[one], image, weights(one)) for one in FAMILIES}
+    old = on_v2({**questions, **{one: ("losses", plain[one], weights(one)) for one in FAMILIES}})
+    after = {one: on_v3.losses(migrate(plain[one]).config, weights(one))["loss"] for one in FAMILIES}
+    assert after == pytest.approx({one: old(one)["loss"] for one in FAMILIES}, rel=1e-4)
 
 
 @pytest.mark.parametrize("family", [*LOSSES, "ignored_sampler", "ignored_threshold"])
@@ -112,16 +146,13 @@ def test_a_runner_trains_and_evaluates(family, migrate, settings, tmp_path):
     old = copy.deepcopy(settings[family])
     old["runner"]["max_epochs"] = 1
     old["evaluation"].update(interval=1, save_best="auto")
-    if family == "rpn":
-        # mmdet's own 'proposal_fast' fails with numpy 1.24 or later.
-        old["evaluation"]["metric"] = "proposal"
-    # Three images are left after filtering, and SSDLite cannot train on a last batch of one.
-    old["data"]["samples_per_gpu"] = 3
+    # Three images are left after filtering, so that stock 3.x would give SSDLite a last batch of one.
+    old["data"]["samples_per_gpu"] = 2 if family == "ssdlite" else 3
     config = on_v3._enter(migrate(old).config)
     config.update(work_dir=str(tmp_path), log_level="ERROR")
     runner = Runner.from_cfg(config)
     runner.train()
-    assert runner.iter == 1
+    assert runner.iter == len(runner.train_dataloader) <= 2
     assert torch.isfinite(torch.tensor(runner.message_hub.get_scalar("train/loss").data[0])).all()
     assert (tmp_path / "epoch_1.pth").exists()
     assert {"coco/bbox_mAP", "coco/AR@100"} & runner.test().keys()
@@ -181,7 +212,7 @@ def test_the_inferencer_predicts_and_draws(family, old, migrate, settings, weigh
     assert result["visualization"][0].shape == (110, 150, 3)
 
 
-def test_several_views_are_merged_when_asked_for(old, migrate, settings, weights, pets):
+def test_stock_mmdet_merges_several_views_when_asked_to(old, migrate, settings, weights, pets):
     from mmcv.transforms import Compose
     from mmdet.registry import MODELS
     from mmengine.dataset import pseudo_collate
@@ -190,8 +221,8 @@ def test_several_views_are_merged_when_asked_for(old, migrate, settings, weights
 
     views = copy.deepcopy(settings["retinanet"])
     views["data"]["test"]["pipeline"][1].update(img_scale=[(166, 100), (200, 140)], flip=True)
-    migrated = migrate(views)
-    assert "--tta" in migrated.said("first scale").fix
+    migrated = migrate(views, stock=True)
+    assert migrated.said("first scale").severity == "error"
     config = on_v3._enter(migrated.config)
     model = MODELS.build(dict(config.tta_model, module=config.model)).eval()
     load_weights(model.module, weights("retinanet"))

@@ -1,4 +1,4 @@
-"""The learning rate and the momentum are the same at every iteration, or a finding says how they differ."""
+"""The learning rate and the momentum are the same at every iteration."""
 
 import pytest
 
@@ -75,33 +75,34 @@ EXACT = {
     "momentum cosine": case(FIXED, momentum=dict(policy="CosineAnnealing", min_momentum_ratio=0.9)),
     "momentum rising": case(FIXED, momentum=dict(policy="LinearAnnealing", min_momentum_ratio=1.05)),
 }
-# With words of the finding, and the largest difference as a share of the highest value.
-NEAR = {
+# No stock scheduler gives these. With each stand words of the reason.
+OURS = {
     "warm-up in epochs": (
         case(dict(FIXED, **dict(WARM, warmup_iters=2), warmup_by_epoch=True)),
         "one iteration earlier",
-        0.02,
     ),
-    "poly each iteration": (case(dict(policy="poly", by_epoch=False)), "one iteration earlier", 0.004),
-    "cosine to a floor": (case(dict(policy="CosineAnnealing", min_lr=1e-4, **LONG)), "full minimum", 0.002),
+    "poly each iteration": (case(dict(policy="poly", by_epoch=False)), "one iteration earlier"),
+    "cosine to a floor": (case(dict(policy="CosineAnnealing", min_lr=1e-4, **LONG)), "full minimum"),
     "cycles inside epochs": (
         case(dict(policy="cyclic", cyclic_times=4, step_ratio_up=0.3)),
         "inside an epoch",
-        0.06,
     ),
     "linear cycles in epochs": (
         case(dict(policy="cyclic", anneal_strategy="linear")),
         "one iteration earlier",
-        0.01,
     ),
-    "momentum in epochs": (case(FIXED, momentum=dict(policy="OneCycle")), "momentum turns", 0.002),
-    "a floor": (case(dict(policy="step", step=[3, 6], min_lr=0.001)), "no floor", 0.05),
+    "momentum in epochs": (case(FIXED, momentum=dict(policy="OneCycle")), "momentum turns"),
+    "momentum of Adam": (case(FIXED, momentum=dict(policy="OneCycle"), optimizer=ADAM), "momentum turns"),
+    "a floor": (case(dict(policy="step", step=[3, 6], min_lr=0.001)), "no floor"),
+    "inv": (case(dict(policy="inv", gamma=0.01, power=0.75, **WARM), ITERATIONS), "no policy"),
+    "yolox with a ratio": (case(dict(YOLOX, warmup_ratio=0.5, num_last_epochs=3, min_lr=1e-3)), "only with"),
+    "one cycle after a warm-up": (case(dict(policy="OneCycle", max_lr=[0.1], **WARM)), "cannot warm up"),
 }
 
 
 @pytest.fixture(scope="module")
 def old(on_v2):
-    cases = {**EXACT, **{name: near[0] for name, near in NEAR.items()}}
+    cases = {**EXACT, **{name: ours[0] for name, ours in OURS.items()}}
     return on_v2({name: ("rates", settings, EPOCH) for name, settings in cases.items()})
 
 
@@ -114,24 +115,46 @@ def test_every_iteration_has_the_same_rate(name, old, migrate):
     np.testing.assert_allclose(on_v3.rates(migrated.config, EPOCH), old(name), rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", NEAR)
-def test_a_finding_says_where_rates_differ(name, old, migrate):
-    settings, words, bound = NEAR[name]
-    migrated, before = migrate(settings), old(name)
-    assert migrated.said(words).code == "behaviour-differs"
-    assert 1e-6 < (abs(on_v3.rates(migrated.config, EPOCH) - before) / before.max(axis=0)).max() < bound
+@pytest.mark.parametrize("name", [*EXACT, *OURS])
+def test_our_scheduler_follows_every_policy(name, old, migrate):
+    import numpy as np
+
+    settings = EXACT.get(name) or OURS[name][0]
+    config = migrate(settings).config
+    if name in EXACT:
+        unit = dict(by_epoch=False) if settings["runner"] is ITERATIONS else dict(convert_to_iter_based=True)
+        kinds = {"lr_config": "mmmigrate.PolicyLR", "momentum_config": "mmmigrate.PolicyMomentum"}
+        config.param_scheduler = [
+            dict(type=kinds[key], schedule=settings[key], **unit) for key in kinds if key in settings
+        ]
+        config.custom_imports = dict(imports=["mmmigrate.compat"])
+    np.testing.assert_allclose(on_v3.rates(config, EPOCH), old(name), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", OURS)
+def test_stock_schedulers_alone_give_other_rates_and_an_error(name, old, migrate):
+    settings, words = OURS[name]
+    assert migrate(settings).said(words).severity == "note"
+    stock = migrate(settings, stock=True)
+    assert stock.said(words).severity == "error"
+    assert abs(on_v3.rates(stock.config, EPOCH) / old(name) - 1).max() > 1e-5
+
+
+WITHOUT_SCHEDULE = ("_base_/datasets/", "_base_/models/", "_base_/default_runtime.py")
 
 
 @sample_and_sweep(12)
 def test_every_stock_schedule_has_the_same_rates(choose, on_v2, migrate, stock_configs):
     import numpy as np
 
-    schedules = {}
+    schedules, without = {}, []
     paths = choose(stock_configs.rglob("*.py"))
     for path in paths:
         settings = plain(settings_of(read_config(path).tree, ("lr_config", "momentum_config", "runner")))
         if "lr_config" in settings:
             schedules[repr(settings)] = dict(settings, optimizer=dict(type="SGD", lr=0.02, momentum=0.9))
+        else:
+            without.append(path)
     # Some warm-ups end inside the first epoch of this length, and some in a later one.
     old = on_v2({name: ("rates", settings, 700) for name, settings in schedules.items()})
     for name, settings in schedules.items():
@@ -139,4 +162,6 @@ def test_every_stock_schedule_has_the_same_rates(choose, on_v2, migrate, stock_c
             on_v3.rates(migrate(settings).config, 700), old(name), rtol=1e-6, err_msg=name
         )
     print(len(schedules), "schedules")
-    assert len(schedules) > 0.06 * len(paths)
+    # The files that have no schedule to compare: fragments of other kinds.
+    unscheduled = [path.relative_to(stock_configs).as_posix() for path in without]
+    assert [name for name in unscheduled if not name.startswith(WITHOUT_SCHEDULE)] == []
