@@ -153,7 +153,7 @@ train_dataloader = dict(
     batch_size=batch,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
     dataset=dict(
         type='mmmigrate.Exact',
         of=dataset_type,
@@ -199,7 +199,9 @@ test_evaluator = dict(
     metric='bbox')
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
-custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
+custom_imports = dict(
+    imports=['mmmigrate.exact', 'mmmigrate.compat'],
+    allow_failed_imports=False)
 
 # 0.02 suits 16 images a step; scale it to ours.
 optim_wrapper = dict(

@@ -91,7 +91,7 @@ train_dataloader = dict(
     batch_size=2,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
     dataset=dict(
         type='mmmigrate.Exact',
         of='WeldDataset',
@@ -115,7 +115,8 @@ val_evaluator = dict(type='VOCMetric', metric='mAP', eval_mode='area')
 test_evaluator = val_evaluator
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
-custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
+custom_imports = dict(
+    imports=['mmmigrate.exact', 'mmmigrate.compat'], allow_failed_imports=False)
 
 optim_wrapper = dict(
     type='OptimWrapper',

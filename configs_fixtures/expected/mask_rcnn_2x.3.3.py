@@ -75,7 +75,7 @@ train_dataloader = dict(
     batch_size=4,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
     dataset=dict(
         type='CocoDataset',
         metainfo=dict(classes=classes),
@@ -107,6 +107,7 @@ test_dataloader = dict(
         pipeline=test_pipeline))
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
+custom_imports = dict(imports=['mmmigrate.compat'], allow_failed_imports=False)
 val_evaluator = dict(type='CocoMetric', ann_file=data_root + 'val.json', metric=['bbox', 'segm'])
 test_evaluator = dict(type='CocoMetric', ann_file=data_root + 'test.json', metric=['bbox', 'segm'])
 
@@ -131,13 +132,14 @@ default_hooks = dict(
     timer=dict(type='IterTimerHook'),
     logger=dict(type='LoggerHook', interval=20),
     param_scheduler=dict(type='ParamSchedulerHook'),
-    checkpoint=dict(type='CheckpointHook', interval=2, max_keep_ckpts=3, save_best='coco/segm_mAP'),
+    checkpoint=dict(
+        type='mmmigrate.CheckpointHook', interval=2, max_keep_ckpts=3, save_best='coco/segm_mAP'),
     sampler_seed=dict(type='DistSamplerSeedHook'),
     visualization=dict(type='DetVisualizationHook'))
 visualizer = dict(
     type='DetLocalVisualizer', vis_backends=[dict(type='LocalVisBackend')], name='visualizer')
 log_processor = dict(type='LogProcessor', window_size=20, by_epoch=True)
-custom_hooks = [dict(type='NumClassCheckHook')]
+custom_hooks = [dict(type='NumClassCheckHook'), dict(type='mmmigrate.ValLossHook', interval=1)]
 env_cfg = dict(
     cudnn_benchmark=False,
     mp_cfg=dict(mp_start_method='fork', opencv_num_threads=0),

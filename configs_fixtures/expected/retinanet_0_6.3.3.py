@@ -69,7 +69,7 @@ model = dict(
 
 data_root = 'data/signs/'
 held_out = dict(
-    type='CustomDataset',
+    type='mmmigrate.CustomDataset',
     ann_file=data_root + 'val.pkl',
     data_prefix=dict(img=data_root + 'frames/'),
     test_mode=True,
@@ -91,9 +91,9 @@ train_dataloader = dict(
     batch_size=2,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
     dataset=dict(
-        type='CustomDataset',
+        type='mmmigrate.CustomDataset',
         ann_file=data_root + 'train.pkl',
         data_prefix=dict(img=data_root + 'frames/'),
         filter_cfg=dict(filter_empty_gt=True, min_size=32),
@@ -101,7 +101,7 @@ train_dataloader = dict(
             dict(type='LoadImageFromFile', to_float32=True),
             dict(type='LoadAnnotations', with_bbox=True),
             dict(
-                type='PhotoMetricDistortion',
+                type='mmmigrate.PhotoMetricDistortion',
                 brightness_delta=48,
                 hue_delta=6),
             dict(
@@ -127,7 +127,9 @@ val_evaluator = dict(type='VOCMetric', metric='mAP', eval_mode='area')
 test_evaluator = val_evaluator
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
-custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
+custom_imports = dict(
+    imports=['mmmigrate.exact', 'mmmigrate.compat'],
+    allow_failed_imports=False)
 
 optim_wrapper = dict(
     type='OptimWrapper',

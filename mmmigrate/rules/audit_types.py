@@ -32,7 +32,7 @@ MISSING_ARGUMENT = Code("missing-argument", "A stock type is not given an argume
 # The keys whose dicts go to a constructor as written. Elsewhere the parent adds arguments of its own.
 _BUILT_AS_WRITTEN = re.compile(r"model|backbone|neck|\w+_(head|extractor|generator)|pipeline|transforms")
 _IN_V1_REGISTRIES = re.compile(r"model|backbone|neck|\w+_(head|extractor)|loss_\w+|assigner|sampler|pipeline")
-_NMS_OPTIONS = ("class_agnostic", "split_thr", "max_num", "score_threshold")
+_NMS_OPTIONS = ("class_agnostic", "split_thr", "max_num", "score_threshold", "spare_lone")
 # What the code that builds a dict takes out of it first: by the dict's key, or by its type.
 _TAKEN_BY_BUILDER = {
     "nms": _NMS_OPTIONS,

@@ -50,11 +50,12 @@ def test_libcst_is_imported_only_to_edit(words):
 def test_a_step_by_step_migration_ends_where_a_direct_one_does(tmp_path):
     from mmmigrate.source.read.config import read_config
 
-    migrate_config(OLD, to="2.5", output=tmp_path / "early.py")
+    migrate_config(OLD, to="2.5", output=tmp_path / "early.py", geometry="legacy")
     assert "total_epochs =" in (tmp_path / "early.py").read_text()
     assert "runner" not in (tmp_path / "early.py").read_text()
     migrate_config(tmp_path / "early.py", output=tmp_path / "late.py")
-    assert read_config(tmp_path / "late.py").tree == read_config(EXPECTED).tree
+    migrate_config(OLD, output=tmp_path / "direct.py", geometry="legacy")
+    assert read_config(tmp_path / "late.py").tree == read_config(tmp_path / "direct.py").tree
     assert (tmp_path / "late.py").read_text().count("Migrated to") == 1
 
 

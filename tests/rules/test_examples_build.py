@@ -167,7 +167,7 @@ def build_all(folder, builders):
     from mmmigrate.runtime.adapters import adapter
 
     config = adapter().Config.fromfile(str(folder / "after.py"), import_custom_modules=False)
-    for name in {"mmmigrate.exact", "mmmigrate.ssd"} & set(
+    for name in {"mmmigrate.exact", "mmmigrate.compat"} & set(
         config.get("custom_imports", {}).get("imports", ())
     ):
         importlib.import_module(name)

@@ -38,7 +38,7 @@ def test_3_3_leaves_it_as_it_is(write):
     ("text", "code"),
     [
         ("train_dataloader = dict(dataset=dict(pipeline=[dict(type='Corrupt')]))", "removed-type"),
-        ("model = dict(type='GroundingDINO')", "no-equivalent"),
+        ("train_dataloader = dict(dataset=dict(pipeline=[dict(type='Albu')]))", "behaviour-differs"),
         ("from mmengine.config import read_base\nwith read_base():\n    from .base import *", "not-static"),
     ],
 )

@@ -58,7 +58,7 @@ def test_exact_wraps_the_parts_that_measure_boxes(migrate, to):
         "CocoDataset",
         *metric,
     }
-    assert tree.find("custom_imports.imports") == ["mmmigrate.exact"]
+    assert tree.find("custom_imports.imports") == ["mmmigrate.exact", *["mmmigrate.compat"] * (to == "3.3")]
 
 
 @pytest.mark.parametrize(
@@ -87,17 +87,23 @@ def test_albumentations_own_transforms_are_left_alone(migrate):
     ("old", "new", "words"),
     [
         ("'FCNMaskHead'", "'MyMaskHead'", "MyMaskHead is not mmdet's"),
-        ("type='nms', iou_thr=0.5", "type='soft_nms', iou_thr=0.5, min_score=0.1", "min_score"),
-        (
-            "type='RoIAlign', out_size=7, sample_num=2",
-            "type='DeformRoIPoolingPack', out_size=7",
-            "deformable",
-        ),
+        ("mask_thr_binary=0.5", "mask_thr_binary=0.5, crop_mask=True", "crop_mask"),
     ],
 )
-def test_what_cannot_match_gets_a_warning(migrate, old, new, words):
-    (warning,) = said(migrate("mask_rcnn", {old: new}, geometry="exact", source="1.0"), "not-exact")
-    assert warning.severity == "warning" and words in warning.message and warning.line
+def test_what_cannot_match_is_an_error(migrate, old, new, words):
+    (error,) = said(migrate("mask_rcnn", {old: new}, source="1.0"), "not-exact")
+    assert error.severity == "error" and words in error.message and error.line
+
+
+@pytest.mark.parametrize("source", ["1.0", "1.2", None])
+def test_soft_nms_needs_the_release_where_weak_boxes_reach_it(migrate, source):
+    result = migrate(
+        "mask_rcnn", {"type='nms', iou_thr=0.5": "type='soft_nms', iou_thr=0.5, min_score=0.1"}, source=source
+    )
+    assert ("spare_lone=True" in result.text) == (source == "1.0")
+    assert [one.code for one in result.findings if one.severity == "error"] == ["not-exact"] * (
+        source is None
+    )
 
 
 def test_guided_anchoring_warns_of_its_training_unless_it_is_exact(migrate):

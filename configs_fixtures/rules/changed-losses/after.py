@@ -1,11 +1,12 @@
 # Migrated to MMDetection 3.3 by mmmigrate.
 # mmmigrate config --to 3.3 --from 2.28
-model = dict(train_cfg=dict(rpn=[dict(assigner=dict(type='RegionAssigner'))]))
+model = dict(
+    train_cfg=dict(rpn=[dict(assigner=dict(type='mmmigrate.RegionAssigner'))]))
 train_dataloader = dict(
     batch_size=2,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
     dataset=dict(
         type='CocoDataset',
         ann_file='train.json',
@@ -24,3 +25,4 @@ visualizer = dict(
     vis_backends=[dict(type='LocalVisBackend')],
     name='visualizer')
 log_processor = dict(type='LogProcessor', window_size=50, by_epoch=True)
+custom_imports = dict(imports=['mmmigrate.compat'], allow_failed_imports=False)

@@ -4,5 +4,7 @@ train_dataloader = dict(
     batch_size=2,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
-    dataset=dict(pipeline=[dict(type='LoadAnnotations', with_bbox=True), dict(type='CopyPaste', paste_by_box=True)]))
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
+    dataset=dict(
+        pipeline=[dict(type='LoadAnnotations', with_bbox=True), dict(type='mmmigrate.CopyPaste', paste_by_box=True)]))
+custom_imports = dict(imports=['mmmigrate.compat'], allow_failed_imports=False)

@@ -2,7 +2,7 @@
 # mmmigrate config --to 3.5
 default_scope = 'mmdet'
 model = dict(
-    type='DINO',
+    type='mmmigrate.DINO',
     with_box_refine=True,
     as_two_stage=True,
     backbone=dict(type='ResNet', depth=18),
@@ -12,4 +12,4 @@ model = dict(
     bbox_head=dict(type='DINOHead', num_classes=80, loss_cls=dict(type='FocalLoss', use_sigmoid=True)),
     dn_cfg=dict(group_cfg=dict(dynamic=True, num_dn_queries=100)))
 load_from = 'dino_on_3_3.pth'
-custom_imports = dict(imports=['mmmigrate.hook'], allow_failed_imports=False)
+custom_imports = dict(imports=['mmmigrate.compat'], allow_failed_imports=False)

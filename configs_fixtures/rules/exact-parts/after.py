@@ -4,7 +4,7 @@ train_dataloader = dict(
     batch_size=2,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
     dataset=dict(
         type='mmmigrate.Exact',
         of='CocoDataset',
@@ -20,4 +20,4 @@ train_dataloader = dict(
                 keep_ratio=True),
             dict(type='PackDetInputs'),
         ]))
-custom_imports = dict(imports=['mmmigrate.exact'])
+custom_imports = dict(imports=['mmmigrate.exact', 'mmmigrate.compat'])

@@ -4,5 +4,6 @@ train_dataloader = dict(
     batch_size=2,
     num_workers=2,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    batch_sampler=dict(type='AspectRatioBatchSampler'),
-    dataset=dict(pipeline=[dict(type='PhotoMetricDistortion', saturation_range=(1.0, 2.0))]))
+    batch_sampler=dict(type='mmmigrate.AspectRatioBatchSampler'),
+    dataset=dict(pipeline=[dict(type='mmmigrate.PhotoMetricDistortion', saturation_range=(1.0, 2.0))]))
+custom_imports = dict(imports=['mmmigrate.compat'], allow_failed_imports=False)

@@ -10,7 +10,7 @@ from mmmigrate.inspect.exact import EXACT_MODULE, unwrap, wrap, wrapped
 from mmmigrate.inspect.parts import head_settings
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.heads import CENTERNESS_HEADS
-from mmmigrate.knowledge.releases import V1, Target
+from mmmigrate.knowledge.releases import V1, Release, Target
 from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import full_pipelines
 from mmmigrate.rules.v2_to_v3.resize import RESIZES
@@ -20,7 +20,7 @@ NOT_EXACT = Code("not-exact", "A part will not compute quite as in 1.x, even wit
 
 _PROPOSALS = (("train_cfg", "rpn_proposal"), ("test_cfg", "rpn"))
 _PER_LEVEL = ("nms_across_levels", "nms_post", "min_bbox_size")
-_DEFORMABLE_POOLS = ("DeformRoIPoolPack", "ModulatedDeformRoIPoolPack")
+_LAST_TO_SPARE = Release(1, 0)
 _BOX_PARTS = ("rpn_head", "bbox_head", "roi_head")
 _ROI_BOX_PARTS = ("bbox_roi_extractor", "bbox_head", "mask_roi_extractor", "mask_head")
 
@@ -126,21 +126,22 @@ def _report_limits(config: ConfigDict, model: ConfigDict, migration: Migration) 
     for name, part in own.items():
         message = f"{name} is not mmdet's: only what it inherits from mmdet's classes is made exact"
         migration.report(NOT_EXACT.error(message, part.place("type"), check))
-    for part in walk(model):
-        if part.type in _DEFORMABLE_POOLS:
-            message = "deformable RoI pooling treats samples beyond the image's border otherwise than 1.x"
-            migration.report(NOT_EXACT.error(message, part.place("type"), check))
     for settings in head_settings(config, "test_cfg") + head_settings(config, "test_cfg", "rcnn"):
-        is_from_1_2 = migration.is_source_named and migration.source == V1
-        if _drops_weak_boxes(settings, model) and not is_from_1_2:
-            message = (
-                "soft-NMS drops every box under `min_score`; up to 1.0 it kept those that touch no other"
-            )
-            fix = "pass --from 1.2 if the model ran there; else compare with min_score=0.0 in both"
-            migration.report(NOT_EXACT.error(message, settings["nms"].place("min_score"), fix))
+        if _drops_weak_boxes(settings, model):
+            _choose_soft_nms(settings["nms"], migration)
         if settings.get("crop_mask"):
             message = "`crop_mask` is no longer read: each mask has the size of the image"
             migration.report(NOT_EXACT.error(message, settings.place("crop_mask")))
+
+
+def _choose_soft_nms(nms: ConfigDict, migration: Migration) -> None:
+    if migration.source <= _LAST_TO_SPARE:
+        nms["spare_lone"] = True
+    elif not (migration.is_source_named and migration.source == V1):
+        message = (
+            "soft-NMS of 1.2 drops every box under `min_score`; that of 1.0 kept those that touch no other"
+        )
+        migration.report(NOT_EXACT.error(message, nms.place("min_score"), "pass --from 1.0 or --from 1.2"))
 
 
 def _drops_weak_boxes(settings: ConfigDict, model: ConfigDict) -> bool:

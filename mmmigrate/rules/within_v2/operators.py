@@ -43,7 +43,7 @@ def rename_deformable_roi_pooling(layer: ConfigDict, migration: Migration) -> No
     layer.rename("trans_std", "gamma")
     discard_defaults(layer, no_trans=False, group_size=1, part_size=None, num_offset_fcs=3, num_mask_fcs=2)
     message = f"{old} rounded each RoI to whole pixels and {layer.type} does not, so detections will shift"
-    if not migration.becomes_exact:  # Exact geometry rounds them, and says what is left.
+    if not migration.becomes_exact:  # Exact geometry has the old operator.
         migration.report(
             BEHAVIOUR_DIFFERS.error(message, layer.place("type"), "evaluate old checkpoints again")
         )

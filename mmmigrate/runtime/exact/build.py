@@ -14,7 +14,7 @@ import torch
 
 from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.runtime.exact import cascade, parts
-from mmmigrate.runtime.exact.selection import NMS_AS_IN_1X
+from mmmigrate.runtime.exact.selection import nms_as_in_1x
 from mmmigrate.runtime.subclassing import own_registry
 
 _RELEASE = import_module(f"mmmigrate.runtime.exact.v{installed_release().major}")
@@ -68,7 +68,7 @@ def _make_exact(whole: Any) -> None:
             head.add_background_rows()
         settings = getattr(part, "test_cfg", None)
         if isinstance(settings, dict) and isinstance(settings.get("nms"), dict):
-            settings["nms"] = {**NMS_AS_IN_1X, **settings["nms"]}
+            settings["nms"] = nms_as_in_1x(settings["nms"])
 
 
 def _builder(registry: Any) -> type:

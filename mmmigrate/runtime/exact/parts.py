@@ -10,6 +10,9 @@ from mmdet.models import dense_heads, losses, roi_heads
 
 from mmmigrate.runtime.adapters import installed_release
 from mmmigrate.runtime.exact.boxes import grown, last_pixel
+from mmmigrate.runtime.ops.roi_pooling import as_aligned
+from mmmigrate.runtime.ops.sampled_pooling import deform_psroi_pool
+from mmmigrate.runtime.subclassing import with_names
 
 if installed_release().has_mmengine:
     from mmdet.models.task_modules import assigners as overlaps
@@ -66,23 +69,29 @@ class RoIAlign(ops.RoIAlign):
     def forward(self, input: Any, rois: Any) -> Any:
         if self.aligned or self.use_torchvision:  # In 1.x, either chose the kernel that mmcv has today.
             return super().forward(input, rois)
-        starts = rois[:, 1:3]
-        corners = torch.cat([starts, torch.max(rois[:, 3:] + 1, starts)], dim=1)
-        # The aligned kernel has no least size, and takes half a cell off again.
-        rois = torch.cat([rois[:, :1], corners + 0.5 / self.spatial_scale], dim=1)
+        rois = as_aligned(rois, self.spatial_scale)
         return ops.roi_align(
             input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.pool_mode, True
         )
 
 
-class DeformableRoIPool(ops.DeformRoIPool):
-    """1.x rounded each RoI, and sampled at the start of each sub-bin where mmcv samples at its middle."""
+def _pool_as_in_1x(
+    features: Any, rois: Any, offset: Any, size: Any, scale: float, samples: int, spread: float
+) -> Any:
+    offset = features.new_empty(0) if offset is None else offset
+    return deform_psroi_pool(features, rois, offset, size[0], scale, 1, samples, spread)
 
-    def forward(self, input: Any, rois: Any) -> Any:
-        corners = grown((rois[:, 1:] + 0.5).floor())
-        samples = corners.new_tensor(self.output_size[::-1]) * max(self.sampling_ratio, 1)
-        half_step = (corners[:, 2:] - corners[:, :2]) / samples / 2
-        return super().forward(input, torch.cat([rois[:, :1], corners - half_step.repeat(1, 2)], dim=1))
+
+class DeformableRoIPool(ops.DeformRoIPool):
+    forward = with_names(ops.DeformRoIPool.forward, deform_roi_pool=_pool_as_in_1x)
+
+
+class DeformableRoIPoolPack(ops.DeformRoIPoolPack):
+    forward = with_names(ops.DeformRoIPoolPack.forward, deform_roi_pool=_pool_as_in_1x)
+
+
+class ModulatedRoIPoolPack(ops.ModulatedDeformRoIPoolPack):
+    forward = with_names(ops.ModulatedDeformRoIPoolPack.forward, deform_roi_pool=_pool_as_in_1x)
 
 
 class MaskedConv(ops.MaskedConv2d):
@@ -111,5 +120,7 @@ OVERRIDES: dict[type, type] = {
     roi_heads.SingleRoIExtractor: Extractor,
     ops.RoIAlign: RoIAlign,
     ops.DeformRoIPool: DeformableRoIPool,
+    ops.DeformRoIPoolPack: DeformableRoIPoolPack,
+    ops.ModulatedDeformRoIPoolPack: ModulatedRoIPoolPack,
     ops.MaskedConv2d: MaskedConv,
 }

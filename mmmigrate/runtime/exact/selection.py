@@ -4,16 +4,41 @@ from __future__ import annotations
 
 import copy
 import sys
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 import torch
 from mmcv.ops import nms
 
 from mmmigrate.runtime.exact.boxes import grown
+from mmmigrate.runtime.ops.nms import soft_nms
 
 # `class_agnostic` stops mmcv from moving each class to coordinates of its own, which costs precision,
 # and `split_thr` has it take the classes one by one all the same.
-NMS_AS_IN_1X = dict(offset=1, class_agnostic=True, split_thr=0)
+_NMS_AS_IN_1X = dict(offset=1, class_agnostic=True, split_thr=0)
+_SOFT_METHODS = ("naive", "linear", "gaussian")
+
+
+def nms_as_in_1x(settings: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {**_NMS_AS_IN_1X, **settings}
+    if settings.get("spare_lone"):
+        # mmcv finds the operator by evaluating this text.
+        settings["type"] = f"__import__({__name__!r}, fromlist=['*']).soft_nms_of_1_0"
+    return settings
+
+
+def soft_nms_of_1_0(
+    boxes: Any,
+    scores: Any,
+    iou_threshold: float = 0.3,
+    sigma: float = 0.5,
+    min_score: float = 1e-3,
+    method: str = "linear",
+    **options: Any,
+) -> Any:
+    """Up to 1.0, a box under `min_score` was dropped only if a better one touched it."""
+    settings = iou_threshold, sigma, min_score, _SOFT_METHODS.index(method)
+    rows, kept = soft_nms(boxes, scores, *settings, at_threshold=False, **options)
+    return rows.to(boxes), kept.to(boxes.device)
 
 
 def _rows(level: Any, width: int) -> Any:

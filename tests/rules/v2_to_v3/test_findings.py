@@ -32,28 +32,64 @@ def views(model):
 
 SGD = "optimizer = dict(type='SGD', lr=0.1)\n"
 RUNNER = "runner = dict(type='EpochBasedRunner', max_epochs=9)\n"
-# Each has the setting on its second line.
+# Each has the setting on its second line. A part of ours mends these, and with --stock they are errors.
+MENDED = [
+    (step("dict(type='Mosaic', skip_filter=False)"), "keeps small and thin boxes"),
+    (step("dict(type='MixUp')"), "not with black"),
+    (step("dict(type='Translate', level=8)"), "counted pixels"),
+    (step("dict(type='Rotate', level=8, center=(3, 4))"), "no `center`"),
+    (step("dict(type='ColorTransform', level=1)"), "from 0.28 to 0.3"),
+    (step("dict(type='PhotoMetricDistortion')"), "full saturation"),
+    (step("dict(type='CopyPaste')"), "crowd regions"),
+    (val("type='CustomDataset'"), "no CustomDataset"),
+    (val("type='WIDERFaceDataset'"), "one pixel wider"),
+    (val("type='CocoDataset', proposal_file='a.pkl'"), "proposal file of 2.x"),
+    (val("type='CocoDataset'", "dict(metric='proposal_fast')"), "numpy 1.24"),
+    (views("dict(type='RetinaNet', bbox_head=dict(type='RetinaHead'))"), "first scale"),
+    (RUNNER + "lr_config = dict(policy='inv', gamma=0.1)", "no policy"),
+    (RUNNER + "lr_config = dict(policy='cyclic', warmup='linear', warmup_iters=5)", "3.x"),
+    (RUNNER + "evaluation = dict(start=3, interval=2)", "multiples of the interval"),
+    (RUNNER + "evaluation = dict(save_best='auto', interval=2); checkpoint_config = dict()", "at the end"),
+    ("data = dict(val=dict())\nworkflow = [('train', 1), ('val', 1)]", "but no loss"),
+    ("data = dict(train=dict(),\ntrain_dataloader=dict(drop_last=True))", "leaves out the last batch"),
+    ("data = dict(train=dict())\nmodel = dict(backbone=dict(type='ResNeSt', norm_eval=False))", "one image"),
+]
+
+
+@pytest.mark.parametrize(("text", "words"), MENDED, ids=[case[1] for case in MENDED])
+def test_a_difference_is_mended_or_with_stock_an_error(text, words, migrate):
+    mended, stock = migrate(text), migrate(text, stock=True)
+    assert mended["custom_imports.imports"] == ["mmmigrate.compat"] and "mmmigrate." not in repr(stock.settings)
+    for migrated, severity in ((mended, "note"), (stock, "error")):
+        finding = migrated.said(words)
+        assert (finding.code, finding.severity, finding.line) == ("needs-mmmigrate", severity, 2)
+
+
+def test_a_config_that_needs_no_part_of_ours_is_the_same_with_stock(tmp_path):
+    text = (FIXTURES / "mask_rcnn_2x.py").read_text(encoding="utf-8")
+    (tmp_path / "old.py").write_text(text.replace(", ('val', 1)", "").replace("max_keep_ckpts", "save_begin"))
+    results = [migrate_config(tmp_path / "old.py", to="3.3", stock=stock) for stock in (False, True)]
+    assert results[0].text == results[1].text and "'mmmigrate." not in results[0].text
+
+
+def test_a_mixing_dataset_still_skips_a_transform_that_is_now_ours(migrate):
+    migrated = migrate(step("dict(type='MixUp')") + "\ncustom_hooks = [dict(type='YOLOXModeSwitchHook')]")
+    assert {"Mosaic", "mmmigrate.MixUp"} <= set(migrated["custom_hooks"][0]["skip_type_keys"])
+
+
 SAID = [
-    (step("dict(type='Mosaic', skip_filter=False)"), "warning", "keeps small and thin boxes"),
-    (step("dict(type='MixUp')"), "note", "not with black"),
-    (step("dict(type='Translate', level=8)"), "warning", "200 pixels"),
-    (step("dict(type='Rotate', level=8, center=(3, 4))"), "warning", "middle of the image"),
-    (step("dict(type='ColorTransform', level=1)"), "note", "from 0.28 to 0.3"),
     (step("dict(type='Collect', keys=['img', 'gt_depth'])"), "error", "`gt_depth`"),
     (step("dict(type='LoadImageFromFile', channel_order='rgb')"), "error", "loads BGR"),
     (step("dict(type='Pad', size=site.get())"), "error", "`size` is known only"),
     (step("dict(type='Resize', img_scale=site.get())"), "error", "`img_scale` is known only"),
-    (step("dict(type='Pad', pad_to_square=True)"), "note", "border of this Pad"),
-    (step("dict(type='DefaultFormatBundle', pad_val=dict(img=3))"), "warning", "padded with zeros"),
+    (step("dict(type='DefaultFormatBundle', pad_val=dict(img=3))"), "error", "pads a batch"),
     (
         val("pipeline=[dict(type='RandomFlip', flip_ratio=0.5), dict(type='Collect')]"),
-        "warning",
+        "error",
         "random flips",
     ),
-    (val("type='CustomDataset'"), "error", "no CustomDataset"),
-    (val("type='FruitDataset'"), "warning", "FruitDataset.evaluate"),
-    (val("type='WIDERFaceDataset'"), "note", "one pixel wider"),
-    (val("proposal_file='a.pkl'"), "warning", "proposal file of 2.x"),
+    (val("type='FruitDataset'"), "error", "FruitDataset.evaluate"),
+    (val("proposal_file='a.pkl'"), "error", "proposal file of 2.x"),
     (val("data_root=site.get()"), "error", "lacks `data_root`"),
     (val("type='CocoDataset'", "dict(colour='red')"), "warning", "`colour='red'` is dropped"),
     (
@@ -62,32 +98,25 @@ SAID = [
         "`classes`",
     ),
     ("data = dict(train=dict(),\nextra=dict())", "warning", "`extra={}` is dropped"),
-    (views("dict(mask_head=dict(depth=1))"), "warning", "for masks"),
+    (views("dict(mask_head=dict(depth=1))"), "error", "first scale"),
     ("data = dict(\ntest=[dict(), dict()])", "note", "several datasets"),
-    (views("dict()"), "warning", "unless it is asked"),
     (
         SGD + "optimizer_config = dict(type='MyOptimizerHook', update_interval=2)",
         "error",
         "no optimizer hooks",
     ),
-    ("\nfp16 = dict(loss_scale=8)", "warning", "no optimizer to wrap"),
+    ("\nfp16 = dict(loss_scale=8)", "error", "no optimizer to wrap"),
     (
         "model = dict(type='RPN')\noptimizer = dict(paramwise_cfg=dict(custom_keys={'rpn_head.rpn': {}}))",
         "error",
         "no longer selects",
     ),
-    (RUNNER + "lr_config = dict(policy='inv', gamma=0.1)", "error", "'gamma': 0.1"),
+    (RUNNER + "lr_config = dict(policy='mine', gamma=0.1)", "error", "'gamma': 0.1"),
     (RUNNER + "lr_config = dict(policy='step')", "error", "needs `step`"),
     (RUNNER + "lr_config = dict(policy='cyclic', cyclic_times=10**9)", "error", "`cyclic_times`"),
-    (
-        RUNNER + "lr_config = dict(policy='cyclic', warmup='linear', warmup_iters=5)",
-        "warning",
-        "cannot warm up",
-    ),
-    (RUNNER + "evaluation = dict(start=3, interval=2)", "note", "multiples of 2"),
     ("\nlr_config = dict(policy='CosineAnnealing', min_lr=0)", "error", "length of the run"),
     ("\nrunner = dict(type='MyRunner', max_epochs=3)", "error", "one Runner"),
-    ("\nworkflow = [('train', 1), ('val', 1)]", "warning", "but no loss"),
+    ("\nworkflow = [('train', 1), ('val', 1)]", "error", "but no loss"),
     ("log_config = dict(hooks=[\ndict(type='PaviLoggerHook')])", "warning", "no back end"),
     (
         "log_config = dict(hooks=[\ndict(type='MMDetWandbHook', num_eval_images=9)])",
@@ -97,8 +126,7 @@ SAID = [
     ("load_from = 'a.pth'\nauto_resume = True", "warning", "replaced it with its flag"),
     ("\ngpu_ids = [2, 3]", "note", "choose the devices"),
     ("model = dict(type='RPN')\ncustom_hooks = [dict(type='NumClassCheckHook')]", "note", "reject this RPN"),
-    ("model = dict(\nteacher_config='big.py')", "warning", "'big.py'"),
-    ("model = dict(type='QueryInst',\ntest_cfg=dict(rcnn=dict(max_per_img=30)))", "error", "num_proposals"),
+    ("model = dict(\nteacher_config='big.py')", "error", "'big.py'"),
     ("model = dict(bbox_head=dict(type='FCOSHead'),\ntest_cfg=dict(min_bbox_size=4))", "note", "every size"),
 ]
 
@@ -192,7 +220,7 @@ def test_a_second_run_of_the_rules_changes_nothing(path):
 def test_each_new_key_has_an_owner(path):
     config = read_config(path)
     new = migrate_tree(config, target=Target(3, 3), source=Release(2, 28)).config
-    assert new.keys() - config.tree.keys() <= {*OWNERS, "custom_imports"}
+    assert new.keys() - config.tree.keys() <= {*OWNERS, "custom_imports", "custom_hooks"}
 
 
 @pytest.mark.parametrize("path", EXAMPLES[1:], ids=lambda path: path.parent.name)
