@@ -26,5 +26,5 @@ def test_every_setting_of_2x_has_an_answer():
     became = {key: explain_key(key).became[key] for key in V2_SETTINGS - {"mmmigrate_hook"}}
     assert (became["seed"], became["gpu_ids"]) == (["randomness.seed"], [])
     assert became["fp16"] == ["optim_wrapper"]
-    dropped = {"auto_resume", "device", "device_ids", "gpu_ids", "gpus", "workflow"}
+    dropped = {"auto_resume", "device", "device_ids", "gpu_ids", "gpus"}
     assert {key for key, new in became.items() if not new} == dropped

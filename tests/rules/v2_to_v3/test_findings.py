@@ -59,7 +59,9 @@ MENDED = [
 @pytest.mark.parametrize(("text", "words"), MENDED, ids=[case[1] for case in MENDED])
 def test_a_difference_is_mended_or_with_stock_an_error(text, words, migrate):
     mended, stock = migrate(text), migrate(text, stock=True)
-    assert mended["custom_imports.imports"] == ["mmmigrate.compat"] and "mmmigrate." not in repr(stock.settings)
+    assert mended["custom_imports.imports"] == ["mmmigrate.compat"] and "mmmigrate." not in repr(
+        stock.settings
+    )
     for migrated, severity in ((mended, "note"), (stock, "error")):
         finding = migrated.said(words)
         assert (finding.code, finding.severity, finding.line) == ("needs-mmmigrate", severity, 2)
