@@ -130,7 +130,7 @@ def _left_out(plan: LoadPlan) -> list[Finding]:
             "the `ema_` tensors of 2.x's EMA hook are not loaded\n"
             "Testing and fine-tuning do not need them. Resuming does: without them the average starts anew."
         )
-        fix = "to resume on 2.x, give the file as the EMA hook's own `resume_from` too; 3.x cannot use them"
+        fix = "to resume on 2.x, give the file as the EMA hook's own `resume_from` too; on 3.x, use the hook"
         found.append(EMA_LEFT_OUT.note(message, file, fix))
     if plan.missing:
         fix = f"train the model, since these start at random; to test the checkpoint, {_OWN_CONFIG}"

@@ -7,6 +7,7 @@ from tests.weights import load_paths as paths
 from tests.weights.detectors import HOOK, V1_META, as_1x, noise, save, state_of_1x, write_config
 
 pytestmark = [pytest.mark.mmdet, pytest.mark.fork]
+LAYER, EMA_LAYER = "rpn_head.rpn_conv.bias", "ema_rpn_head_rpn_conv_bias"
 SOFTMAX_RPN = "model['rpn_head']['loss_cls'] = dict(use_sigmoid=False)\n"
 
 
@@ -105,3 +106,27 @@ def test_a_finished_checkpoint_is_never_resumed_for_no_step(fresh, tmp_path):
     assert "no step is left" in fresh(paths.run, paths.resume, config, old).error
     assert fresh(training_state, config, new)[0] == 0
     assert fresh(paths.run, paths.resume, config, new).differs_from(state) == []
+
+
+def trained_and_averaged(config, checkpoint):
+    runner = paths.train(str(config), checkpoint, resume=True)
+    if MMDET_MAJOR == 2:
+        state = runner.model.module.state_dict()
+        return state[LAYER].numpy(), state[EMA_LAYER].numpy()
+    average = next(hook.ema_model for hook in runner.hooks if hasattr(hook, "ema_model"))
+    assert average.steps == runner.iter
+    return runner.model.state_dict()[LAYER].numpy(), average.module.state_dict()[LAYER].numpy()
+
+
+def test_the_moving_average_of_2x_goes_on(fresh, tmp_path):
+    """On 2.x this shows what mmdet itself does."""
+    _, state, _ = old_training(tmp_path)
+    content = dict(meta=dict(epoch=2, iter=4), state_dict={**state, EMA_LAYER: state[LAYER] + 1})
+    file = save(tmp_path / "old.pth", content)
+    if MMDET_MAJOR == 2:
+        more = f"custom_hooks = [dict(type='ExpMomentumEMAHook', resume_from={file!r}, priority=49)]\n"
+    else:
+        more = HOOK + "custom_hooks = [dict(type='EMAHook', priority=49)]\n"
+    trained, averaged = fresh(trained_and_averaged, write_config(tmp_path, more), file)
+    assert (trained == (state[LAYER] + 1).numpy()).all()
+    assert (averaged == state[LAYER].numpy()).all()

@@ -120,6 +120,8 @@ def _resumable(runner: Any, checkpoint: Any, with_optimizer: bool) -> Any:
         checkpoint.pop("param_schedulers", None)
         _replay_schedule(runner, meta["epoch"], meta["iter"])
         done.append(f"the schedule is advanced to iteration {meta['iter']}")
+        if _restore_average(runner, plan, find_state(checkpoint)[1], meta["iter"]):
+            done.append("the moving average goes on")
     if with_optimizer and "optimizer" in checkpoint:
         model = runner.model.module if adapter().is_wrapper(runner.model) else runner.model
         optimizer = runner.optim_wrapper if release.has_mmengine else runner.optimizer
@@ -128,6 +130,21 @@ def _resumable(runner: Any, checkpoint: Any, with_optimizer: bool) -> Any:
     if done:
         log_finding(RESUMED.note("; ".join(done)), runner.logger)
     return checkpoint
+
+
+def _restore_average(runner: Any, plan: LoadPlan, state: dict[str, Any], iterations: int) -> bool:
+    """2.x keeps a second copy of each tensor as `ema_...`. Between epochs the two have changed places."""
+    average = next((hook.ema_model for hook in runner.hooks if hasattr(hook, "ema_model")), None)
+    names = {key: f"ema_{move.source.replace('.', '_')}" for key, move in plan.moves.items()}
+    copies = {key: moved(plan.moves[key], state[name]) for key, name in names.items() if name in state}
+    if average is None or not copies:
+        return False
+    model = runner.model.module if adapter().is_wrapper(runner.model) else runner.model
+    tensors = (model if hasattr(runner.train_loop, "run_epoch") else average.module).state_dict()
+    for key, value in copies.items():
+        tensors[key].copy_(value)
+    average.steps.fill_(iterations)  # At step 0 it would start anew.
+    return True
 
 
 def _optimizer_state(plan: LoadPlan, saved: Any, model: Any, optimizer: Any) -> dict[str, Any]:

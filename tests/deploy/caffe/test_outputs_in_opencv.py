@@ -5,6 +5,7 @@ import operator
 import pytest
 
 from mmmigrate import convert_weights
+from mmmigrate.findings import has_errors
 from tests.deploy.caffe.networks import layer
 
 pytestmark = pytest.mark.mmdet(3)
@@ -92,9 +93,10 @@ def test_opencv_gives_torchs_outputs(tmp_path, name):
         wanted = model.eval()(images).numpy()
     torch.save(dict(state_dict=torch.nn.DataParallel(model).state_dict()), tmp_path / "a.pth")
     (tmp_path / "net.prototxt").write_text(prototxt_of(model, 64))
-    report = convert_weights(
-        tmp_path / "a.pth", tmp_path / "a.caffemodel", prototxt=tmp_path / "net.prototxt"
-    )
+    files, table = (tmp_path / "a.pth", tmp_path / "a.caffemodel"), tmp_path / "table.json"
+    report = convert_weights(*files, prototxt=tmp_path / "net.prototxt", save_table=table)
+    assert has_errors(report.findings) == bool(report.by_order_alone)
+    assert not has_errors(convert_weights(*files, prototxt=tmp_path / "net.prototxt", table=table).findings)
     assert not report.missing and not report.unexpected
     net = cv2.dnn.readNetFromCaffe(str(tmp_path / "net.prototxt"), str(tmp_path / "a.caffemodel"))
     net.setInput(images.numpy())
