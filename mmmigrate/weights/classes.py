@@ -172,7 +172,8 @@ def _converted_elsewhere(source: StateInfo) -> list[Finding]:
         return []
     message = (
         "this 1.x checkpoint already has the keys of 2.x, so it is not converted again\n"
-        "If upgrade_model_version.py made it, the biases of rpn_cls and fc_reg are in the wrong rows."
+        "If upgrade_model_version.py made it, the biases of rpn_cls and fc_reg are in the wrong rows. "
+        "If its keys were renamed by hand, its classes are in the wrong order."
     )
     fix = "use the original 1.x file; to take this one as it is, add --from 2.28 (source='2.28' for the hook)"
     return [CONVERTED_ELSEWHERE.error(message, source.name, fix)]

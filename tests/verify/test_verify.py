@@ -71,7 +71,12 @@ def test_keys_renamed_by_hand_with_rows_unmoved(project, family, sliced, geometr
         ] if sliced and "fc_reg" in key else tensor
 
     changed_checkpoint(made.weights, by_hand)
-    findings = verify_config(made.config, made.weights, expect=made.expected).findings
+    is_refused = sliced or family == "cascade_rcnn"
+    if is_refused:
+        with pytest.raises(MigrateError, match="renamed by hand"):
+            verify_config(made.config, made.weights, expect=made.expected)
+    source = "2.28" if is_refused else None
+    findings = verify_config(made.config, made.weights, expect=made.expected, source=source).findings
     assert next(finding.code for finding in findings if finding.severity == "error") == "background-first"
 
 

@@ -59,7 +59,7 @@ def size_filter(dataset: Dataset) -> tuple[ConfigDict, _Factors] | None:
     flow = Flow(dataset.major)
     flow.of(dataset)
     for visit in flow.visits if dataset.trains else ():
-        least = visit.cfg.get("min_gt_bbox_wh")
+        least: Any = visit.cfg.get("min_gt_bbox_wh")
         is_filter = type_of(visit.cfg) == "FilterAnnotations" and visit.cfg.get("by_box", True)
         if is_filter and is_pair(least) and max(least) > 1 and (factors := _factors(visit)):
             return visit.cfg, factors
@@ -73,7 +73,7 @@ def _factors(visit: Visit) -> _Factors | None:
     if not changes:
         return lambda _: (1, 1)
     resize = changes[0]
-    size = resize.get("scale", resize.get("img_scale"))
+    size: Any = resize.get("scale", resize.get("img_scale"))
     if type_of(resize) != "Resize" or not is_pair(size) or resize.get("ratio_range"):
         return None
 

@@ -52,7 +52,7 @@ def faults(tree: ConfigDict, datasets: Sequence[Dataset]) -> Iterator[Fault]:
             effect = (
                 "The model is given values of another range than it was trained on, or will be tested on."
             )
-            fix = f"give {dataset.key} the step dict(type='Normalize', {usual[1]})"
+            fix = f"before the image is packed, add the step dict(type='Normalize', {usual[1]})"
             yield Fault(NORMALISATION, "error", what, effect, fix, at=dataset.place("pipeline"))
             return
     backbone = model.dict_at("backbone") or ConfigDict()
