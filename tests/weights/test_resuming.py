@@ -130,3 +130,15 @@ def test_the_moving_average_of_2x_goes_on(fresh, tmp_path):
     trained, averaged = fresh(trained_and_averaged, write_config(tmp_path, more), file)
     assert (trained == (state[LAYER] + 1).numpy()).all()
     assert (averaged == state[LAYER].numpy()).all()
+
+
+@pytest.mark.mmdet(3)
+def test_an_average_that_was_saved_before_the_swap_stays_the_average(fresh, tmp_path):
+    _, state, _ = old_training(tmp_path)
+    content = dict(meta=dict(epoch=2, iter=4), state_dict={**state, EMA_LAYER: state[LAYER] + 1})
+    more = "custom_imports = dict(imports=['mmmigrate.hook', 'mmmigrate.compat'])\n"
+    more += "custom_hooks = [dict(type='mmmigrate.EMAHook', save_average=False)]\n"
+    file = save(tmp_path / "old.pth", content)
+    trained, averaged = fresh(trained_and_averaged, write_config(tmp_path, more), file)
+    assert (trained == state[LAYER].numpy()).all()
+    assert (averaged == (state[LAYER] + 1).numpy()).all()

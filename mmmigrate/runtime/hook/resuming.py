@@ -134,16 +134,18 @@ def _resumable(runner: Any, checkpoint: Any, with_optimizer: bool) -> Any:
 
 def _restore_average(runner: Any, plan: LoadPlan, state: dict[str, Any], iterations: int) -> bool:
     """2.x keeps a second copy of each tensor as `ema_...`. Between epochs the two have changed places."""
-    average = next((hook.ema_model for hook in runner.hooks if hasattr(hook, "ema_model")), None)
+    hook = next((hook for hook in runner.hooks if hasattr(hook, "ema_model")), None)
     names = {key: f"ema_{move.source.replace('.', '_')}" for key, move in plan.moves.items()}
     copies = {key: moved(plan.moves[key], state[name]) for key, name in names.items() if name in state}
-    if average is None or not copies:
+    if hook is None or not copies:
         return False
     model = runner.model.module if adapter().is_wrapper(runner.model) else runner.model
-    tensors = (model if hasattr(runner.train_loop, "run_epoch") else average.module).state_dict()
+    # A hook that came after the checkpoint hook had not swapped them yet.
+    is_swapped = hasattr(runner.train_loop, "run_epoch") and getattr(hook, "save_average", True)
+    tensors = (model if is_swapped else hook.ema_model.module).state_dict()
     for key, value in copies.items():
         tensors[key].copy_(value)
-    average.steps.fill_(iterations)  # At step 0 it would start anew.
+    hook.ema_model.steps.fill_(iterations)  # At step 0 it would start anew.
     return True
 
 
