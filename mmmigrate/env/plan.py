@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from mmmigrate.env.extensions import extensions_of
 from mmmigrate.env.project import Project, is_whole, reader
-from mmmigrate.env.release import least_mmcv, stated_version
+from mmmigrate.env.release import least_mmcv, pinned_version, stated_version
 from mmmigrate.env.requirements import Wanted, wanted_by
 from mmmigrate.findings import Code, Finding
 from mmmigrate.knowledge.environments import Companions, companions_of
@@ -65,13 +65,17 @@ def make_plan(path: Path | None, target: Release | None, named: Release | None, 
     whole = next((one for one in layers if is_whole(one.folder / "mmdet")), None)
     stated = stated_version(whole.read) if whole else None
     chosen = target or (None if stated else named)
-    mmdet = _last(chosen) if chosen else stated or project.guessed_version()
+    known = _last(chosen) if chosen else stated or pinned_version(project.names, project.read)
+    mmdet = known or project.version_of_configs()
     if mmdet is None:
         fix = "add --from RELEASE, as in `--from 2.28`"
         raise UNKNOWN_RELEASE.refusal(
             "nothing here names a release of mmdet, and there is no config", path, fix
         )
     wanted, findings = wanted_by(project, mmdet)
+    if not known:
+        message = f"nothing here names its release, so this is mmdet {mmdet}, the last that reads its configs"
+        findings.append(UNKNOWN_RELEASE.note(message, path, "if it is for another, add --from RELEASE"))
     extensions: dict[str, bool] = {}
     for one in [project, *layers[1:]] if project.mmdet else [project, *layers]:
         found, warnings = extensions_of(one)

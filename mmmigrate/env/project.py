@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from mmmigrate.config.gather import looks_like_config
-from mmmigrate.env.release import Read, pinned_version
+from mmmigrate.env.release import Read
 from mmmigrate.files import CANNOT_READ, read_bytes
 from mmmigrate.findings import Code, MigrateError
 from mmmigrate.inspect.versions import infer
@@ -107,10 +107,8 @@ class Project:
             del marks[None]
         return marks.most_common(1)[0][0] if marks else None
 
-    def guessed_version(self) -> Version | None:
-        """From its requirements and instructions, or else the last release that can read its configs."""
-        if pinned := pinned_version(self.names, self.read):
-            return pinned
+    def version_of_configs(self) -> Version | None:
+        """The last release that can read them."""
         releases: Counter[Release] = Counter()
         for name in self.configs[:: len(self.configs) // _CONFIGS_ASKED + 1]:
             with contextlib.suppress(MigrateError):

@@ -14,7 +14,6 @@ from torch import distributed
 from torch.nn.parallel import DataParallel, DistributedDataParallel
 
 _STEPS = ("train_step", "val_step")
-_TENSOR_TYPES = ("Float", "Double", "Half", "Long", "Int", "Byte", "Bool")
 
 
 def _without_gpu(mend: Callable[[Any], None]) -> Callable[[Any], None]:
@@ -44,7 +43,7 @@ def _cpu_for_gpu(value: Any) -> Any:
 
 @_without_gpu
 def stay_on_cpu(_: Any) -> None:
-    """`.cuda()`, `.to('cuda')`, `torch.cuda.FloatTensor`, the choice of a GPU, and NCCL."""
+    """`.cuda()`, `.to('cuda')`, the choice of a GPU, and NCCL."""
     move, join, wrap = torch.Tensor.to, distributed.init_process_group, DistributedDataParallel.__init__
 
     def to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
@@ -66,8 +65,6 @@ def stay_on_cpu(_: Any) -> None:
     torch.cuda.set_device = lambda device: None
     torch.cuda.synchronize = lambda device=None: None
     torch.cuda.current_device = lambda: _stay(torch.device("cpu"))
-    for name in _TENSOR_TYPES:
-        setattr(torch.cuda, f"{name}Tensor", getattr(torch, f"{name}Tensor"))
 
 
 @_without_gpu

@@ -68,6 +68,32 @@ def _indices(index: ast.AST) -> Iterator[ast.AST]:
         yield index
 
 
+def spare_output_of_relu(tree: ast.Module) -> Iterator[Edit]:
+    """Old torch let `x += y` change what a ReLU had given. Today's needs that tensor for the gradient."""
+    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+        statements = (one for one in ast.walk(function) if isinstance(one, (ast.Assign, ast.AugAssign)))
+        from_layer: dict[str | None, bool] = {}
+        for one in sorted(statements, key=lambda one: one.lineno) if "forward" in function.name else ():
+            if isinstance(one, ast.Assign):
+                callees = [node.func for node in ast.walk(one.value) if isinstance(node, ast.Call)]
+                names = " ".join(_variable(callee) or "" for callee in callees)
+                from_layer[_name(one.targets[0])] = bool(re.search("conv|relu|act", names))
+            elif from_layer.get(_variable(one.target)) and not _has_slices(one.target):
+                yield (
+                    one.target,
+                    "{0} = {0}.clone() if 'Relu' in str(getattr({0}, 'grad_fn', 0)) else {0}; {0}",
+                )
+
+
+def _variable(node: ast.AST) -> str | None:
+    """Its name, or that of the list which it is an item of."""
+    return _name(node.value if isinstance(node, ast.Subscript) else node)
+
+
+def _has_slices(target: ast.expr) -> bool:
+    return any(isinstance(one, (ast.Slice, ast.Tuple)) for one in ast.walk(target))
+
+
 def drop_mmcv_assertion(tree: ast.Module) -> Iterator[Edit]:
     """Each toolbox asserts that mmcv is no newer than the last that its authors knew."""
     for node in tree.body:
@@ -86,7 +112,7 @@ def open_operators_to_any_device(tree: ast.Module) -> Iterator[Edit]:
 
 
 def choose_cpu_without_gpu(tree: ast.Module) -> Iterator[Edit]:
-    """`device='cuda'`, and a rank that is divided by the number of GPUs."""
+    """`device='cuda'`, `torch.cuda.FloatTensor`, and a rank that is divided by the number of GPUs."""
     for node in ast.walk(tree):
         values: list[ast.expr | None] = []
         if isinstance(node, (ast.keyword, ast.Assign)):
@@ -99,6 +125,9 @@ def choose_cpu_without_gpu(tree: ast.Module) -> Iterator[Edit]:
             values = [value for one, value in defaults if one.arg == "device"]
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and _name(node.right) == "num_gpus":
             yield node.right, "({0} or 1)"
+        for one in [node.func, *node.args] if isinstance(node, ast.Call) else ():
+            if isinstance(one, ast.Attribute) and one.attr.endswith("Tensor") and _name(one.value) == "cuda":
+                yield one, f"({{0}} if torch.cuda.device_count() else torch.{one.attr})"
         for value in values:
             if isinstance(value, ast.Constant) and re.fullmatch(r"cuda(:\d+)?", str(value.value)):
                 yield value, "({0} if __import__('torch').cuda.device_count() else 'cpu')"
@@ -106,9 +135,10 @@ def choose_cpu_without_gpu(tree: ast.Module) -> Iterator[Edit]:
 
 SOURCE_MENDS: dict[SourceMend, str] = {
     index_cpu_tensors_from_cpu: r"\btorch\.",
+    spare_output_of_relu: r"(?s)def \w*forward.*[-+*/]=",
     drop_mmcv_assertion: "mmcv_version",
     open_operators_to_any_device: r"_(ext|cuda)\.\w+\(|ext_module\.",
-    choose_cpu_without_gpu: r"""['"]cuda|% num_gpus""",
+    choose_cpu_without_gpu: r"""['"]cuda|cuda\.\w+Tensor|% num_gpus""",
 }
 """Each with a pattern for the modules that it is for."""
 

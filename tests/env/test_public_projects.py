@@ -1,0 +1,57 @@
+"""Public projects take a training step as they are. docs/contributing.md describes the folder."""
+
+import csv
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from mmmigrate import make_environment
+from tests.env.conftest import HERE, run_in, tool
+
+pytestmark = [pytest.mark.sweep, pytest.mark.env]
+
+FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
+TABLE = FOLDER / "running.tsv"
+ROWS = (
+    list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t", quoting=3)) if TABLE.exists() else []
+)
+# Each with what its output must say.
+KNOWN_FAILURES = {}
+
+
+def draw_data(folder):
+    folder.mkdir()
+    images, annotations = [], []
+    for number in range(1, 9):
+        Image.effect_noise((320, 240), 60).convert("RGB").save(folder / f"{number}.jpg")
+        images.append(dict(id=number, file_name=f"{number}.jpg", width=320, height=240))
+        for x, y, w, h in ((20 + number, 30, 90, 150), (170, 60 + number, 110, 120)):
+            shape = dict(
+                bbox=[x, y, w, h],
+                true_bbox=[x, y, w, h],
+                segmentation=[[x, y, x + w, y, x + w, y + h, x, y + h]],
+            )
+            annotations.append(
+                dict(shape, id=len(annotations) + 1, image_id=number, category_id=1, area=w * h, iscrowd=0)
+            )
+    content = dict(images=images, annotations=annotations, categories=[dict(id=1, name="person")])
+    (folder / "all.json").write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["folder"].split("/")[0])
+def test_a_project_takes_a_training_step_unchanged(row, torch_python, tmp_path):
+    name = row["folder"].split("/")[0]
+    shutil.copytree(FOLDER / name, tmp_path / name, symlinks=True)
+    project, base = tmp_path / row["folder"], FOLDER / row["mmdet"] if row["mmdet"] else None
+    made = make_environment(project, output=tmp_path / "env", mmdet=base, python=torch_python())
+    draw_data(tmp_path / "data")
+    script = (base or project) / row["script"] if row["script"] else tool(made.python, "train")
+    script = project / row["script"] if (project / row["script"]).is_file() else script
+    words = (script, row["config"], tmp_path / "data", row["edit"], *row["options"].split())
+    output = run_in(made.python, HERE / "take_step.py", *words, cwd=project, check=False)
+    said = "\n".join([*map(str, made.findings), output[-3000:]])
+    assert KNOWN_FAILURES.get(name, "stepped on") in said, said
