@@ -20,7 +20,7 @@ from tests.conftest import INSTALLED
 
 class Outcome(NamedTuple):
     verdict: str
-    """"same"; or different and "warned", "noted" or "silent", by the finding at the varied lines."""
+    """"error" if one is at the varied lines; "same"; or different and "warned", "noted" or "silent"."""
     difference: str
     said: list
 
@@ -51,7 +51,7 @@ def _differences(migration, recorded):
                     *(msgspec.convert(one[name], Detections) for one in (old, new)), Tolerance()
                 )
                 yield None if difference.matches else difference
-        elif part == "run":
+        elif part in ("run", "thawed"):
             yield new["batches"] != old["batches"] and f"batches {new['batches']}, were {old['batches']}"
             for key in ("validations", "saved"):
                 yield new[key] != pytest.approx(old[key], abs=2e-5) and f"{key} {new[key]}, were {old[key]}"
@@ -59,10 +59,12 @@ def _differences(migration, recorded):
             yield new != old and f"{part} {new}, were {old}"
 
 
-def judge(case, recorded, skip=()):
+def judge(case, recorded, skip=(), stock=False):
     """The working folder has to be that of the project's data."""
     assert isinstance(recorded, dict), f"2.28 fails:\n{recorded}"
-    migration = migrate_tree(read_text(case.text(), "old.py"), target=INSTALLED, source=V2, skip=skip)
+    migration = migrate_tree(
+        read_text(case.text(), "old.py"), target=INSTALLED, source=V2, skip=skip, stock=stock
+    )
     with session.quiet():
         try:
             difference = next(filter(None, _differences(migration, recorded)), None)
@@ -73,8 +75,8 @@ def judge(case, recorded, skip=()):
 
 
 def verdict_for(differs, said):
-    """A warning that something differs stands, even if this small project does not show it."""
-    warnings = [finding for finding in said if finding.severity != "note"]
-    if any(differs or finding.code != "had-no-effect" for finding in warnings):
-        return "warned"
-    return "same" if not differs else "noted" if said else "silent"
+    """An error stands, even if this small project does not show the difference."""
+    severities = {finding.severity for finding in said}
+    if "error" in severities or not differs:
+        return "error" if "error" in severities else "same"
+    return "warned" if "warning" in severities else "noted" if said else "silent"

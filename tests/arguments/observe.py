@@ -10,6 +10,7 @@ import tempfile
 import time
 import traceback
 import zlib
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
@@ -30,6 +31,22 @@ _MODELS = {}
 np.float = float  # lvis 0.5.3 still uses this name.
 
 
+if ON_V3:
+    from mmengine.hooks import Hook
+    from mmengine.registry import HOOKS
+else:
+    from mmcv.runner import HOOKS, Hook
+
+
+@HOOKS.register_module(force=True)
+class ThawHook(Hook):
+    def before_train_epoch(self, runner):
+        if runner.epoch == 1:
+            model = getattr(runner.model, "module", runner.model)
+            model.backbone.frozen_stages = -1
+            model.backbone.requires_grad_(True)
+
+
 def give_weights(model):
     """Noise that depends only on a tensor's size, since some names differ between the releases."""
     for name, tensor in model.named_parameters():
@@ -45,6 +62,8 @@ def give_weights(model):
 
 def install_for(settings):
     gc.freeze()  # mmengine collects garbage for each dataset, which would take most of the time.
+    if "mmmigrate.compat" in settings.get("custom_imports", {}).get("imports", ()):
+        import_module("mmmigrate.compat")
     if not ON_V3:
         from mmdet.utils import replace_cfg_vals
 
@@ -126,7 +145,9 @@ def _train(cfg):
     from mmdet.datasets import build_dataset
 
     cfg.merge_from_dict(dict(gpu_ids=[0], device="cpu", seed=0))
-    model, dataset = adapter().build_model(cfg), build_dataset(cfg.data.train)
+    model, dataset = adapter().build_model(cfg), [build_dataset(cfg.data.train)]
+    if len(cfg.workflow) == 2:  # As tools/train.py does.
+        dataset.append(build_dataset(dict(cfg.data.val, pipeline=cfg.data.train.dataset.pipeline)))
     model.init_weights()
     with mock.patch.object(time, "sleep"):  # The runners wait for workers after each epoch.
         train_detector(model, dataset, cfg, validate=True, timestamp="now", meta={})
@@ -157,7 +178,18 @@ def steps(install):
     return sorted({shape[0] for shape in run(install)["batches"]})
 
 
-OWN_PARTS = dict(detections=detections, run=run, steps=steps, zeros=zeros)
+def epoch(install):
+    """The size of each batch of a whole training, those of a `val` phase included."""
+    return [shape[0] for shape in run(install)["batches"]]
+
+
+def thawed(install):
+    """A run as it shows in a layer that was frozen at first."""
+    with mock.patch(f"{__name__}._checksum", lambda state: 10 * float(state["backbone.conv1.weight"].sum())):
+        return run(install)
+
+
+OWN_PARTS = dict(detections=detections, run=run, steps=steps, zeros=zeros, epoch=epoch, thawed=thawed)
 
 
 def record(settings, parts):
