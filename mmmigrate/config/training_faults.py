@@ -57,16 +57,14 @@ def _float_ratio(tree: ConfigDict) -> Iterator[Finding]:
 
 
 def _ema_not_resumed(tree: ConfigDict, target: Release) -> Iterator[Finding]:
+    """On 3.x, `mmmigrate.hook` restores the average."""
     file = tree.get("resume_from")
-    for index, hook in enumerate(tree.dicts_at("custom_hooks") if file else ()):
+    for index, hook in enumerate(tree.dicts_at("custom_hooks") if file and not target.has_mmengine else ()):
         stock = signature(hook.type or "", V2)
         if stock is None or "resume_from" not in stock.takes:
             continue
         message = f"training resumes, but {hook.type} starts its average anew"
-        if target.has_mmengine:
-            message += "\n3.x does not read the `ema_` tensors of a 2.x checkpoint."
-            yield EMA_NOT_RESUMED.warning(message, hook.place("type"), "to keep them, finish this run on 2.x")
-        elif not hook.get("resume_from"):
+        if not hook.get("resume_from"):
             message += "\nThe checkpoint is loaded before the hook has made room for its `ema_` tensors."
             fix = f"set custom_hooks.{index}.resume_from too: write resume_from={file!r} in this hook"
             yield EMA_NOT_RESUMED.warning(message, hook.place("type"), fix)

@@ -15,23 +15,29 @@ TWO_STAGES_WITH_VIEWS = ("FasterRCNN", "MaskRCNN", "CascadeRCNN", "HybridTaskCas
 PROPOSAL_DATASETS = ("CocoDataset", "VOCDataset", "XMLDataset", "CityscapesDataset")
 """The datasets that can read a proposal file of 2.x."""
 
+HEADS_BY_ANCHOR = (
+    *("AnchorHead", "RetinaHead", "RetinaSepBNHead", "FreeAnchorRetinaHead", "PISARetinaHead", "FSAFHead"),
+    *("SSDHead", "PISASSDHead", "ATSSHead", "GFLHead", "VFNetHead", "FCOSHead", "NASFCOSHead", "FoveaHead"),
+    "RepPointsHead",
+)
+"""The heads whose `nms_pre` can count anchors, as it did up to 2.17."""
+
 SWITCHED_OFF = ("Mosaic", "RandomAffine", "MixUp")
 """What YOLOXModeSwitchHook turns off unless it is given other names."""
 
 _BOX_FILTER = ("min_bbox_size", "min_area_ratio", "max_aspect_ratio")
 SUBCLASSES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys((*ONE_STAGE_WITH_VIEWS, *TWO_STAGES_WITH_VIEWS, "RPN", "TestTimeAug"), ()),
-    **dict.fromkeys(("SSDHead", "PISASSDHead", "HybridTaskCascadeRoIHead", "MaskScoringRoIHead"), ()),
+    **dict.fromkeys((*HEADS_BY_ANCHOR, "HybridTaskCascadeRoIHead", "MaskScoringRoIHead"), ()),
     **dict.fromkeys(("SparseRoIHead", "RegionAssigner", "CenterRegionAssigner", "MaskPseudoSampler"), ()),
     **dict.fromkeys(("DINO", "GroundingDINO", "ATSSVLFusionHead", "RTMDetInsHead", "RTMDetInsSepBNHead"), ()),
     **dict.fromkeys(("PhotoMetricDistortion", "Albu", "RandomCrop", "RandomFlip", "Resize", "CopyPaste"), ()),
     **dict.fromkeys(("Color", "Brightness", "Contrast", "AspectRatioBatchSampler", "CocoMetric"), ()),
     **dict.fromkeys(("CheckpointHook", "EpochBasedTrainLoop", "IterBasedTrainLoop"), ()),
-    **dict.fromkeys((*PROPOSAL_DATASETS, "DefaultOptimWrapperConstructor"), ()),
+    **dict.fromkeys((*PROPOSAL_DATASETS, "ClassBalancedDataset", "DefaultOptimWrapperConstructor"), ()),
     "Mosaic": _BOX_FILTER[:1],
     "MixUp": _BOX_FILTER,
     "RandomAffine": _BOX_FILTER,
-    "ClassBalancedDataset": ("filter_empty_gt",),
     "VOCMetric": ("use_legacy_coordinate",),
     "EMAHook": ("warm_up", "first_step", "save_average"),
 }

@@ -189,8 +189,7 @@ def _namesake(uses: list[Use], stock: Signature, migration: Migration) -> Findin
     extra = sorted({key for each in uses for key in _extra_keys(each, stock)})
     if extra:
         message += f"\nThat class does not take {_quoted(extra)}."
-    return UNKNOWN_TYPE.finding(
-        "error" if extra or "num_classes" in use.cfg else "warning",
+    return UNKNOWN_TYPE.error(
         f"{message}\n{_left_alone(use, migration)}",
         use.cfg.place("type"),
         "check that mmdet's class does what yours did, or port yours under another name",

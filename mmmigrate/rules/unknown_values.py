@@ -74,7 +74,7 @@ class _Trials:
             wrong = [example for example, trial in trials if trial.differs or trial.has_new_errors]
             is_explained |= bool(wrong)
             if wrong and not any(trial.lacks_old_errors for _, trial in trials):
-                yield _finding(key, value, wrong, len(wrong) == len(trials))
+                yield _finding(key, value, wrong)
         if not is_explained and any(trial.differs and not trial[1] and not trial[2] for trial in together):
             names = ", ".join(dict.fromkeys(f"`{key}`" for key, _ in unknown))
             message = f"the new settings depend on values that are known only when the config runs: {names}"
@@ -119,10 +119,9 @@ def _matches(written: Any, right: Any) -> bool:
     return same(written, right)
 
 
-def _finding(key: Any, value: Opaque, wrong: list[Example], is_always: bool) -> Finding:
+def _finding(key: Any, value: Opaque, wrong: list[Example]) -> Finding:
     cases = " or ".join(dict.fromkeys(map(_described, wrong)))
-    return NOT_STATIC.finding(
-        "error" if is_always or any(example.is_exact for example in wrong) else "warning",
+    return NOT_STATIC.error(
         f"`{key}` is known only when the config runs, and the new settings are wrong if it is {cases}",
         place(value),
         "write the value out and migrate again, or check this setting by hand",

@@ -119,7 +119,12 @@ TOGETHER = [
     ),
     *single("frozen parameters", at("optimizer.paramwise_cfg", *THAWING), GROUPS, dict(bias_lr_mult=2.0)),
     *single("the best of every third epoch", running("evaluation"), RUN, dict(BEST, interval=3, rule="less")),
-    *single("a late start in iterations", running("evaluation", *TEN_STEPS), RUN, dict(BEST, start=3)),
+    *single(
+        "a late start in iterations",
+        running("evaluation", *TEN_STEPS, put("checkpoint_config.interval", 10)),
+        RUN,
+        dict(BEST, start=3),
+    ),
     *single(
         "an average and the best",
         running("custom_hooks.0", put("custom_hooks", [dict(type="EMAHook")]), put("evaluation", BEST)),
@@ -149,8 +154,8 @@ TOGETHER = [
     ),
     *single("the middle format to train on", at("data.train"), DATA, data_cases.MIDDLE),
     *single(
-        "XMLDataset at a high IoU",
-        at("data.val", put("evaluation.iou_thr", 0.85)),
+        "XMLDataset at many thresholds",
+        at("data.val", put("evaluation.iou_thr", [n / 100 for n in range(50, 100, 2)])),
         METRICS,
         dict(data_cases.voc(2012), type="XMLDataset"),
     ),

@@ -112,7 +112,7 @@ def test_a_value_in_another_form_does_the_same_or_is_an_error(choose, cases, roo
 
 # One for each part of mmmigrate.compat that no other test compares with 2.28.
 OURS = (
-    *("PhotoMetricDistortion: saturation_range_2", "RandomCrop: bbox_clip_border", "a crop between flips"),
+    *("PhotoMetricDistortion: saturation_range_2", "RandomCrop: bbox_clip_border"),
     *(
         "Rotate: scale",
         "Translate: min_size",
@@ -126,11 +126,16 @@ OURS = (
         "CopyPaste of boxes: selected",
     ),
     *("CustomDataset: proposal_file", "the middle format to train on", "balancing one of two classes"),
-    *("CocoDataset.evaluate: metric_4", "VOCDataset.evaluate: metric", "XMLDataset at a high IoU"),
+    *("CocoDataset.evaluate: metric_4", "VOCDataset.evaluate: metric", "XMLDataset at many thresholds"),
     *("few checkpoints and the best", "EvalHook: start_2", "an average and the best", "a hook that thaws"),
     *("batch norm and an odd batch", "a val phase"),
 )
-BY_SETTING = ("one channel with to_rgb", "the best by 'auto' with classwise and metric_items")
+# A setting mends these, or stock mmdet differs by no more than chance could.
+BY_SETTING = (
+    "a crop between flips",
+    "one channel with to_rgb",
+    "the best by 'auto' with classwise and metric_items",
+)
 
 
 @pytest.mark.mmdet(3)

@@ -19,11 +19,19 @@ def test_the_rpn_keeps_empty_proposals_if_it_did(minor, size):
     assert migrate(RPN, source=Release(2, minor)).config.find("model.test_cfg.rpn.min_bbox_size") == size
 
 
-@pytest.mark.parametrize(("minor", "classes", "limit"), [(17, 3, 300), (17, 1, 100), (18, 3, 100)])
-def test_nms_pre_keeps_every_class_of_its_anchors(minor, classes, limit):
-    migration = migrate(DENSE % classes, source=Release(2, minor))
+@pytest.mark.parametrize(("minor", "stock", "limit"), [(17, False, 100), (17, True, 300), (18, False, 100)])
+def test_nms_pre_keeps_every_class_of_its_anchors(minor, stock, limit):
+    migration = migrate(DENSE % 3, source=Release(2, minor), stock=stock)
     assert migration.config.find("model.test_cfg.nms_pre") == limit
-    assert reported(migration) == [("note", "behaviour-differs", 1)] * (limit != 100)
+    assert migration.config.find("model.test_cfg.by_anchor", False) == (minor == 17 and not stock)
+    assert reported(migration) == [("error" if stock else "note", "needs-mmmigrate", 1)] * (minor == 17)
+
+
+def test_a_head_that_counts_anchors_on_2_28_still_does_on_3_3(tmp_path):
+    (tmp_path / "old.py").write_text(DENSE % 3)
+    migrate_config(tmp_path / "old.py", source="2.17", output=tmp_path / "two.py")
+    text = migrate_config(tmp_path / "two.py", to="3.3").text
+    assert "'mmmigrate.FCOSHead'" in text and "by_anchor=True" in text and text.count("mmmigrate.compat") == 1
 
 
 def test_an_argument_of_the_bases_optimizer_is_reported_and_the_fix_works(tmp_path):

@@ -8,6 +8,7 @@ from mmmigrate.findings import Code
 from mmmigrate.inspect.checkpoints import HOOK
 from mmmigrate.inspect.exact import EXACT_MODULE, unwrap, wrap, wrapped
 from mmmigrate.inspect.parts import head_settings
+from mmmigrate.knowledge.compat import stock_name
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.heads import CENTERNESS_HEADS
 from mmmigrate.knowledge.releases import V1, Release, Target
@@ -28,7 +29,10 @@ _ROI_BOX_PARTS = ("bbox_roi_extractor", "bbox_head", "mask_roi_extractor", "mask
 @rule("exact-parts", since="3.0")
 def reopen_exact_parts(config: ConfigDict, migration: Migration) -> None:
     """The parts of a config that has exact geometry are migrated like any others, and stay exact."""
+    ours = [part for part in walk(config) if part.type and stock_name(part.type) != part.type]
     unwrap(config)
+    for part in ours:
+        migration.mend(part, f"stock mmdet's {part.type} does not do what this one does")
 
 
 @rule("label-map-padding", since="2.0")

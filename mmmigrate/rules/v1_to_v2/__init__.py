@@ -21,6 +21,7 @@ RULES = [
     training.keep_low_quality_matches,
     training.count_proposals_in_total,
     training.rename_paramwise_options,
+    training.keep_factors_of_unnamed_norms,
     training.bypass_shared_parameters,
     training.drop_allreduce_options,
     training.name_evaluation_metrics,

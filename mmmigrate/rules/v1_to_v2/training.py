@@ -6,7 +6,9 @@ from mmmigrate.inspect.datasets import leaf_datasets
 from mmmigrate.inspect.parts import proposal_settings
 from mmmigrate.rules.edits import supersede
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
-from mmmigrate.source.tree import ConfigDict, is_int
+from mmmigrate.source.tree import ConfigDict, is_int, walk
+
+_BIAS_FACTORS = {"bias_lr_mult": "lr_mult", "bias_decay_mult": "decay_mult"}
 
 
 @rule("match-low-quality", since="2.0", types={"MaxIoUAssigner"})
@@ -43,6 +45,30 @@ def rename_paramwise_options(config: ConfigDict, migration: Migration) -> None:
     """The optimizer's `paramwise_options` is called `paramwise_cfg`."""
     for optimizer in config.dicts_at("optimizer"):
         supersede(migration, optimizer, "paramwise_options", "paramwise_cfg")
+
+
+@rule("unnamed-norms", since="2.0")
+def keep_factors_of_unnamed_norms(config: ConfigDict, migration: Migration) -> None:
+    """1.x knew a norm layer by `bn` or `gn` in its name, and gave every other bias the factors for biases."""
+    options, backbone = config.dict_at("optimizer.paramwise_cfg"), config.dict_at("model.backbone")
+    if not (migration.model_is_v1 and options and backbone):
+        return
+    of_biases = {new: options[old] for old, new in _BIAS_FACTORS.items() if options.get(old, 1) != 1}
+    keys = {}
+    if of_biases and any("dcn" in part and part["dcn"] for part in walk(config["model"])):
+        keys["conv_offset.bias"] = dict(of_biases)
+    has_other_factors = of_biases or options.get("norm_decay_mult", 1) != 1
+    if has_other_factors and backbone.find("norm_cfg.requires_grad", True):
+        if backbone.type in ("ResNet", "ResNeXt"):
+            keys.update({"downsample.1.weight": dict(decay_mult=1.0), "downsample.1.bias": dict(of_biases)})
+        elif backbone.type == "HRNet":
+            message = "1.x gave most of HRNet's norm layers the factors of other layers, and 2.x does not"
+            fix = "name them in `custom_keys`, or accept the factors for norm layers"
+            migration.report(
+                BEHAVIOUR_DIFFERS.error(message, config["optimizer"].place("paramwise_cfg"), fix)
+            )
+    if keys and "custom_keys" not in options:
+        options["custom_keys"] = keys
 
 
 @rule("shared-parameters", since="2.0")

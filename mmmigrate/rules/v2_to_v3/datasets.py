@@ -73,8 +73,8 @@ def _remove_ignored(wrapper: ConfigDict, migration: Migration) -> None:
     drop_setting(
         migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline", severity="error"
     )
-    if wrapper.type == "ClassBalancedDataset" and _balance_as_before(wrapper, migration):
-        return
+    if wrapper.type == "ClassBalancedDataset":
+        _balance_as_before(wrapper, migration)
     ignored = [key for key in wrapper if key not in ("type", "samples_per_gpu", *WRAPPERS[wrapper.type])]
     if ignored:
         names = ", ".join(f"`{key}`" for key in ignored)
@@ -84,24 +84,15 @@ def _remove_ignored(wrapper: ConfigDict, migration: Migration) -> None:
         wrapper.discard(*ignored)
 
 
-def _balance_as_before(wrapper: ConfigDict, migration: Migration) -> bool:
-    """Whether the wrapper is now ours, which takes `filter_empty_gt`."""
+def _balance_as_before(wrapper: ConfigDict, migration: Migration) -> None:
+    """A file in COCO's format may have more categories than the config has classes."""
     members = [
         one for one in leaves(wrapper) if one.type not in (*XML_DATASETS, *OPEN_IMAGES, "CustomDataset")
     ]
-    if wrapper.get("filter_empty_gt", True) is False:
-        difference = (
-            "3.x does not balance the images with no objects, as 2.x did with `filter_empty_gt=False`"
+    if any(one.get("classes") is not None or one.type not in DATASETS for one in members):
+        migration.mend(
+            wrapper, "3.x balances the dataset's classes alone; 2.x also counted the file's other categories"
         )
-    elif any(one.get("classes") is not None or one.type not in DATASETS for one in members):
-        difference = "3.x balances the dataset's classes alone; 2.x also counted the file's other categories"
-    else:
-        return False
-    if not migration.mend(wrapper, difference):
-        return False
-    known = ("type", "samples_per_gpu", "filter_empty_gt", *WRAPPERS["ClassBalancedDataset"])
-    wrapper.discard(*(key for key in wrapper if key not in known))
-    return True
 
 
 @rule("backend-args", since="3.0")

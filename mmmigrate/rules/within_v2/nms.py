@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from mmmigrate.inspect.parts import head_settings, proposal_settings
-from mmmigrate.knowledge.heads import RPN_HEADS, TOP_K_HEADS, TOTAL_CUT_HEADS
+from mmmigrate.knowledge.compat import HEADS_BY_ANCHOR
+from mmmigrate.knowledge.heads import CENTERNESS_HEADS, RPN_HEADS, TOP_K_HEADS, TOTAL_CUT_HEADS
 from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3
 from mmmigrate.knowledge.releases import Release
 from mmmigrate.rules.edits import discard_defaults, supersede
@@ -53,21 +54,29 @@ def keep_empty_proposals(config: ConfigDict, migration: Migration) -> None:
 @rule("candidates-by-class", since="2.18")
 def count_candidates_by_class(config: ConfigDict, migration: Migration) -> None:
     """A dense head's `nms_pre` counted anchors, each with all its classes. It now counts pairs of the two."""
-    classes = config.find("model.bbox_head.num_classes")
+    head = config.dict_at("model.bbox_head") or ConfigDict()
+    classes = head.get("num_classes", "unknown")
     counted_anchors = migration.source < FIRST_DETECTING_AS_V3 and not migration.model_is_v1
-    if not (counted_anchors and config.find("model.bbox_head.type") in TOP_K_HEADS and is_int(classes)):
+    if not (counted_anchors and head.type in TOP_K_HEADS and is_int(classes)):
         return
     for settings in head_settings(config, "test_cfg"):
         limit = settings.get("nms_pre")
-        if classes > 1 and isinstance(limit, int) and limit > 0:
-            message = (
-                f"`nms_pre` is now {limit * classes}: it counts each of an anchor's {classes} classes\n"
-                f"Where over {limit} anchors of a level pass `score_thr`, more of them now reach NMS."
-            )
-            migration.report(BEHAVIOUR_DIFFERS.note(message, settings.place("nms_pre")))
-            settings["nms_pre"] = explained(
-                replacing(limit, limit * classes), f"{limit} anchors times {classes} classes."
-            )
+        if (classes > 1 or head.type in CENTERNESS_HEADS) and isinstance(limit, int) and limit > 0:
+            _count_anchors(head, settings, classes, migration)
+
+
+def _count_anchors(head: ConfigDict, settings: ConfigDict, classes: int, migration: Migration) -> None:
+    limit, at = settings["nms_pre"], settings.place("nms_pre")
+    difference = "since 2.18 `nms_pre` counts pairs of an anchor and a class, so other boxes reach NMS"
+    if head.type not in HEADS_BY_ANCHOR or not migration.target.has_exact_geometry:
+        fix = "evaluate the checkpoint again: no candidate is lost, but weaker ones can be added"
+        migration.report(BEHAVIOUR_DIFFERS.error(difference, at, fix))
+    elif migration.mend(head, difference, at):
+        settings["by_anchor"] = True
+        return
+    settings["nms_pre"] = explained(
+        replacing(limit, limit * classes), f"{limit} anchors times {classes} classes."
+    )
 
 
 @rule("all-candidates", since="2.18")

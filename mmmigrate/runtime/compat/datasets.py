@@ -80,15 +80,6 @@ def _categories(dataset: Any) -> Iterator[list[Any]]:
 
 @registered(DATASETS)
 class ClassBalancedDataset(mmengine.dataset.ClassBalancedDataset):
-    """With `filter_empty_gt=False`, the images with no objects are a category of their own."""
-
-    def __init__(self, filter_empty_gt: bool = True, **options: Any) -> None:
-        self.filter_empty_gt = filter_empty_gt
-        super().__init__(**options)
-
     def _get_repeat_factors(self, dataset: Any, repeat_thr: float) -> Any:
-        empty = [] if self.filter_empty_gt else [len(dataset.metainfo["classes"])]
-        counted = SimpleNamespace(get_cat_ids=[found or empty for found in _categories(dataset)].__getitem__)
-        return super(ClassBalancedDataset, twin(self, dataset=counted))._get_repeat_factors(
-            dataset, repeat_thr
-        )
+        counted = twin(self, dataset=SimpleNamespace(get_cat_ids=list(_categories(dataset)).__getitem__))
+        return super(ClassBalancedDataset, counted)._get_repeat_factors(dataset, repeat_thr)

@@ -6,24 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmdet.models import dense_heads, roi_heads
+from mmdet.models import roi_heads
 from mmdet.models.task_modules import anchor_inside_flags, assigners, samplers
 from mmdet.registry import MODELS, TASK_UTILS
 from mmengine.structures import InstanceData
 
 from mmmigrate.runtime.subclassing import registered, twin
-
-
-@registered(MODELS)
-class SSDHead(dense_heads.SSDHead):
-    """Prediction looks at `loss_cls`, which the stock head lacks."""
-
-    loss_cls = None
-
-
-@registered(MODELS)
-class PISASSDHead(dense_heads.PISASSDHead):
-    loss_cls = None
 
 
 @registered(MODELS)

@@ -109,7 +109,7 @@ class ValLossHook(hooks.Hook):
 
     @torch.no_grad()
     def after_train_epoch(self, runner: Any) -> None:
-        if not self.every_n_epochs(runner, self.interval):
+        if not (self.every_n_epochs(runner, self.interval) or self.is_last_train_epoch(runner)):
             return
         model = runner.model.module if is_model_wrapper(runner.model) else runner.model
         model.eval()

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from mmdet.datasets import transforms
 from mmdet.registry import TRANSFORMS
-from mmdet.structures.bbox import HorizontalBoxes
 
 from mmmigrate.runtime.subclassing import registered, twin
 
@@ -71,23 +70,18 @@ class RandomFlip(transforms.RandomFlip):
         return results
 
 
-class _NeverOutside(HorizontalBoxes):
-    def is_inside(self, *unused: Any) -> Any:
-        return (self.widths > 0) & (self.heights > 0)
-
-
 @registered(TRANSFORMS)
 class RandomCrop(transforms.RandomCrop):
     """Without clipping, 2.x kept the boxes that lie outside the crop."""
 
     def _crop_data(self, results: Any, *more: Any) -> Any:
-        if results.get("gt_bboxes") is None:
-            return super()._crop_data(results, *more)
-        results["gt_bboxes"] = _NeverOutside(results["gt_bboxes"].tensor)
-        results = super()._crop_data(results, *more)
-        if results is not None:
-            results["gt_bboxes"] = HorizontalBoxes(results["gt_bboxes"].tensor)
-        return results
+        if results.get("gt_bboxes") is not None:
+            boxes = results["gt_bboxes"]
+            # The stock method asks this once, and goes on with a selection of the boxes.
+            results["gt_bboxes"] = twin(
+                boxes, is_inside=lambda shape: (boxes.widths > 0) & (boxes.heights > 0)
+            )
+        return super()._crop_data(results, *more)
 
 
 @registered(TRANSFORMS)

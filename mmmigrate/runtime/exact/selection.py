@@ -1,14 +1,13 @@
-"""Which boxes a dense head keeps."""
+"""Which proposals an RPN keeps, and which boxes NMS does."""
 
 from __future__ import annotations
 
-import copy
-import sys
 from typing import Any, Mapping, Sequence
 
 import torch
 from mmcv.ops import nms
 
+from mmmigrate.runtime.compat.candidates import rows_of
 from mmmigrate.runtime.exact.boxes import grown
 from mmmigrate.runtime.ops.nms import soft_nms
 
@@ -41,44 +40,6 @@ def soft_nms_of_1_0(
     return rows.to(boxes), kept.to(boxes.device)
 
 
-def _rows(level: Any, width: int) -> Any:
-    """One row for each prior of a (channels, height, width) map."""
-    return level.permute(1, 2, 0).reshape(-1, width)
-
-
-def best_priors(
-    head: Any,
-    logits: Sequence[Any],
-    deltas: Sequence[Any],
-    factors: Sequence[Any],
-    priors: Sequence[Any],
-    cfg: Any,
-) -> tuple[Any, ...]:
-    """The same arguments with the `nms_pre` best priors of each level, and settings that cut no further.
-
-    1.x ranked priors by their best class times centerness, and only then applied `score_thr`.
-    Later releases rank the pairs of prior and class that pass it.
-    """
-    cfg = copy.copy(head.test_cfg if cfg is None else cfg)
-    limit = cfg.get("nms_pre", -1)
-    cfg.update(nms_pre=sys.maxsize, min_bbox_size=-1)
-    levels = []
-    for logit, delta, factor, prior in zip(logits, deltas, factors, priors):
-        if 0 < limit < len(prior):
-            logit = _rows(logit, head.cls_out_channels)
-            best = (logit if head.use_sigmoid_cls else logit.softmax(1)[:, :-1]).max(1).values
-            best = best.sigmoid() if head.use_sigmoid_cls else best
-            if factor is not None:
-                best = best * _rows(factor, 1)[:, 0].sigmoid()
-            kept = best.topk(limit).indices
-            # As maps of one column, with one prior in each cell.
-            logit, delta = logit[kept].T[..., None], _rows(delta, 4)[kept].T[..., None]
-            factor = None if factor is None else _rows(factor, 1)[kept].T[..., None]
-            prior = prior[kept]
-        levels.append((logit, delta, factor, prior))
-    return (*map(list, zip(*levels)), cfg)
-
-
 def proposals(
     head: Any,
     logits: Sequence[Any],
@@ -92,7 +53,7 @@ def proposals(
     cfg = head.test_cfg if cfg is None else cfg
     levels = []
     for index, (logit, delta, anchor) in enumerate(zip(logits, deltas, anchors)):
-        logit, delta = _rows(logit, head.cls_out_channels), _rows(delta, 4)
+        logit, delta = rows_of(logit, head.cls_out_channels), rows_of(delta, 4)
         if masks is not None:
             logit, delta = logit[masks[index]], delta[masks[index]]
         scores = (logit.sigmoid() if head.use_sigmoid_cls else logit.softmax(1))[:, 0]

@@ -15,6 +15,7 @@ from mmdet.datasets import pipelines
 from mmdet.models import builder, dense_heads, roi_heads
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
 
+from mmmigrate.runtime.compat.candidates import RankingAnchors
 from mmmigrate.runtime.exact import masks, parts, selection
 from mmmigrate.runtime.exact.boxes import clip_array, grown, last_pixel
 from mmmigrate.runtime.exact.targets import MeasuredBoxes, counting_images
@@ -28,20 +29,8 @@ def _for_flipping(views: Any) -> Any:
     return [[{**meta, "img_shape": last_pixel(meta["img_shape"])} for meta in view] for view in views]
 
 
-class DenseHead(BaseDenseHead):
-    def _get_bboxes_single(
-        self,
-        logits: Any,
-        deltas: Any,
-        factors: Any,
-        priors: Any,
-        img_meta: Any,
-        cfg: Any,
-        rescale: bool = False,
-        with_nms: bool = True,
-    ) -> Any:
-        *levels, cfg = selection.best_priors(self, logits, deltas, factors, priors, cfg)
-        return super()._get_bboxes_single(*levels, img_meta, cfg, rescale, with_nms)
+class DenseHead(RankingAnchors):
+    always_by_anchor = True
 
     def merge_aug_bboxes(self, aug_bboxes: Any, aug_scores: Any, img_metas: Any) -> Any:
         return super().merge_aug_bboxes(aug_bboxes, aug_scores, _for_flipping(img_metas))

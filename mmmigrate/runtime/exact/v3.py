@@ -14,6 +14,7 @@ from mmdet.structures.bbox import HorizontalBoxes, get_box_tensor
 from mmengine.structures import InstanceData
 
 from mmmigrate.runtime.compat import heads
+from mmmigrate.runtime.compat.candidates import RankingAnchors
 from mmmigrate.runtime.exact import masks, parts, selection
 from mmmigrate.runtime.exact.boxes import clip_array, grown, last_pixel
 from mmmigrate.runtime.exact.targets import MeasuredBoxes, counting_images
@@ -26,20 +27,8 @@ def _scale(boxes: Any, img_meta: Any) -> Any:
     return boxes.new_tensor(img_meta["scale_factor"]).repeat(2)
 
 
-class DenseHead(BaseDenseHead):
-    def _predict_by_feat_single(
-        self,
-        cls_score_list: Any,
-        bbox_pred_list: Any,
-        score_factor_list: Any,
-        mlvl_priors: Any,
-        img_meta: Any,
-        cfg: Any,
-        **options: Any,
-    ) -> Any:
-        levels = cls_score_list, bbox_pred_list, score_factor_list, mlvl_priors
-        *kept, cfg = selection.best_priors(self, *levels, cfg)
-        return super()._predict_by_feat_single(*kept, img_meta, cfg, **options)
+class DenseHead(RankingAnchors):
+    always_by_anchor = True
 
 
 class FreeAnchorHead(DenseHead):
