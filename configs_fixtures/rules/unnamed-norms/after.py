@@ -1,0 +1,32 @@
+# Migrated to MMDetection 2.28 by mmmigrate.
+# mmmigrate config --from 1.0
+model = dict(
+    type='mmmigrate.Exact',
+    of='RetinaNet',
+    backbone=dict(type='ResNet', depth=18),
+    bbox_head=dict(
+        type='RetinaHead',
+        num_classes=3,
+        in_channels=64,
+        anchor_generator=dict(
+            type='LegacyAnchorGenerator',
+            center_offset=0.5,
+            octave_base_scale=4,
+            scales_per_octave=3,
+            ratios=[0.5, 1.0, 2.0],
+            strides=[4, 8, 16, 32, 64]),
+        bbox_coder=dict(
+            type='LegacyDeltaXYWHBBoxCoder',
+            target_means=[0.0, 0.0, 0.0, 0.0],
+            target_stds=[1.0, 1.0, 1.0, 1.0])))
+optimizer = dict(
+    type='SGD',
+    lr=0.01,
+    weight_decay=0.0001,
+    paramwise_cfg=dict(
+        norm_decay_mult=0,
+        custom_keys={
+            'downsample.1.weight': dict(decay_mult=1.0),
+            'downsample.1.bias': dict()
+        }))
+custom_imports = dict(imports=['mmmigrate.exact'], allow_failed_imports=False)
