@@ -5,14 +5,21 @@ for each class, as in 2.x.
 """
 
 from mmmigrate.runtime.hook.patches import install as _install_hook
+from mmmigrate.runtime.safe_load import safe_load
 from mmmigrate.runtime.scripts.datasets import (
     MiddleFormatDataset,
     build_data,
     evaluate_detections,
     make_loader,
 )
-from mmmigrate.runtime.scripts.detections import detect_all, detect_by_class, draw_detections, show_detections
-from mmmigrate.runtime.scripts.models import OnDevice, build_model, class_names, train_model
+from mmmigrate.runtime.scripts.detections import (
+    class_names,
+    detect_all,
+    detect_by_class,
+    draw_detections,
+    show_detections,
+)
+from mmmigrate.runtime.scripts.models import OnDevice, build_model, load_model, root_logger, train_model
 
 __all__ = [
     "MiddleFormatDataset",
@@ -24,7 +31,10 @@ __all__ = [
     "detect_by_class",
     "draw_detections",
     "evaluate_detections",
+    "load_model",
     "make_loader",
+    "root_logger",
+    "safe_load",
     "show_detections",
     "train_model",
 ]

@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from mmmigrate import list_rules, migrate_config  # noqa: E402
+from mmmigrate import list_rules, migrate_code, migrate_config  # noqa: E402
 
 FIXTURES = ROOT / "configs_fixtures"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -70,6 +70,8 @@ def files():
     for old in sorted(set(FIXTURES.glob("*.py")) - set(FIXTURES.glob("*_ambiguous.py"))):
         for target in ("2.28", "3.3"):
             contents[FIXTURES / "expected" / f"{old.stem}.{target}.py"] = migrate_config(old, to=target).text
+    for before in FIXTURES.glob("fixers/*/before.py"):
+        contents[before.with_name("after.py")] = migrate_code(before, to="3.5").files[0].text
     contents[ROOT / "docs/rules.md"] = _page(
         "Rules",
         "They run in this order, each when the target is its release or a later one.\n"

@@ -19,8 +19,8 @@ from mmmigrate.data.specs import read_splits
 from mmmigrate.data.summary import DataCheck
 from mmmigrate.files import OVERWRITES_INPUT
 from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Progress
-from mmmigrate.inspect.disguises import as_mmdet_reads_it
 from mmmigrate.inspect.exact import unwrap
+from mmmigrate.inspect.stand_ins import as_mmdet_reads_it
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.datasets import RELEASES, SPLITS
 from mmmigrate.knowledge.releases import FORK, last_version

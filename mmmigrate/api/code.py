@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Iterable
 
-from mmmigrate.code.scripts.rewrite import MigratedScript, migrate_script
+from mmmigrate.code.rewrite import MigratedScript, migrate_script
 from mmmigrate.config.gather import common_folder, looks_like_config
 from mmmigrate.config.options import Options
 from mmmigrate.files import refuse_overwriting, write_files
@@ -33,7 +33,7 @@ def migrate_code(
     from the working directory and beside the script. Raises `MigrateError`, with nothing written, if one
     of the files cannot be read.
     """
-    options = Options.of(to, source, "legacy", ())
+    options = Options.of(to, source)
     if not options.target.has_mmengine or (options.source and options.source.counts_background):
         raise BAD_OPTION.refusal(
             "scripts are migrated from 2.x to 3.3 or 3.5", fix="give --to 3.3 or --to 3.5"

@@ -8,7 +8,7 @@ from typing import Callable, Iterable
 
 from mmmigrate.config.options import Options
 from mmmigrate.findings import PathLike, Progress
-from mmmigrate.project.move import Move
+from mmmigrate.project.move import ProjectMove
 from mmmigrate.project.output import require_vacant
 from mmmigrate.project.result import MovedProject
 from mmmigrate.project.stock import open_stock
@@ -40,4 +40,4 @@ def migrate_project(
     if new is not None:
         require_vacant(new, folder)
     with open_stock(os.fspath(mmdet)) if mmdet else contextlib.nullcontext() as files:
-        return Move(folder, options, files, progress).run(wanted, new, announce)
+        return ProjectMove(folder, options, files, progress).run(wanted, new, announce)

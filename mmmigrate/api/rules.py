@@ -12,9 +12,9 @@ from typing import Iterator
 from mmmigrate.config import keys
 from mmmigrate.config.options import Options
 from mmmigrate.findings import MigrateError
-from mmmigrate.knowledge.porting import MMCV_MOVED
+from mmmigrate.knowledge.api import GONE_MODULES, gone_module, row_of
 from mmmigrate.knowledge.releases import V2, V3
-from mmmigrate.knowledge.scripts import MOVED_MODULES, RARER_SETTINGS, SCRIPT_NAMES, USUAL_CONFIG
+from mmmigrate.knowledge.scripts import RARER_SETTINGS, USUAL_CONFIG
 from mmmigrate.rules.run import RULES, require_rules, settings_of
 from mmmigrate.source.read.config import Config, read_text
 from mmmigrate.source.tree import ConfigDict
@@ -103,16 +103,14 @@ def _traced(config: Config, ending: keys.Path, skip: tuple[str, ...] = ()) -> It
 
 def _python_name(key: str) -> Explanation | None:
     module, _, name = key.rpartition(".")
-    new = (
-        {**MMCV_MOVED, **SCRIPT_NAMES}.get(name)
-        if module.startswith(("mmdet", "mmcv")) or not module
-        else None
-    )
-    if new:
+    rows = [row_of(key)] if module else [row_of(f"{package}.{name}") for package in ("mmdet", "mmcv")]
+    if new := next((row.successor for row in rows if row), None):
         old = f"from {module} import {name}\n" if module else f"{name}\n"
         after = "from {} import {}\n".format(*new.rsplit(".", 1))
         return Explanation(key, {key: [new]}, (), {"before": old, "after": after})
-    home = max((one for one in MOVED_MODULES if f"{key}.".startswith(f"{one}.")), key=len, default=None)
+    home = gone_module(key)
+    while home and not GONE_MODULES[home].successors:
+        home = gone_module(home.rpartition(".")[0])
     if home is None:
         return None
-    return Explanation(key, {home: MOVED_MODULES[home].split()}, (), _MOVED_IMPORTS)
+    return Explanation(key, {home: GONE_MODULES[home].successors.split()}, (), _MOVED_IMPORTS)

@@ -57,6 +57,6 @@ def run(arguments: argparse.Namespace) -> Outcome:
     lines = summary(project) if project.changed else [f"Nothing to do: this is ready for {project.target}."]
     if project.output and project.report:
         lines += ["", f"Wrote {project.output}. Read {os.path.join(project.output, project.report)}, then:"]
-        lines += [f"  {command}" for command in next_commands(project)]
+        lines += [f"  {command}" for command in next_commands(project, arguments.path)]
     data = {key: value for key, value in asdict(project).items() if key != "findings"}
     return Outcome(project.findings, "\n".join(lines), data, needs_person=arguments.check and project.changed)

@@ -62,7 +62,7 @@ def entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield from entries(item, (*path, key))
 
 
-def make_way(tree: ConfigDict, path: Path) -> None:
+def add_parents(tree: ConfigDict, path: Path) -> None:
     """Add the dicts and lists that `path` leads through, for a tree that only stands in for the real one."""
     holder: Any = tree
     with contextlib.suppress(LookupError, TypeError, AttributeError):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Callable, Iterator
 
 from mmmigrate.findings import Code, Finding, Place
-from mmmigrate.inspect.custom_imports import CustomImports, OwnType
-from mmmigrate.inspect.disguises import Disguises
 from mmmigrate.inspect.own_types import named_types
-from mmmigrate.inspect.python_file import PythonFile
+from mmmigrate.inspect.stand_ins import StandIns
+from mmmigrate.knowledge.api import is_missing
 from mmmigrate.knowledge.components import is_stock
-from mmmigrate.knowledge.porting import GONE_IN_V3, MMCV_GONE_MODULES, MMCV_KEPT, REGISTRIES_OF_V2
-from mmmigrate.knowledge.releases import Release
+from mmmigrate.knowledge.releases import V3, Release
+from mmmigrate.python.custom_imports import CustomImports, OwnType
+from mmmigrate.python.module import PythonFile
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration
 from mmmigrate.source.read.config import Config
@@ -27,19 +27,19 @@ def migrate_beside_own_code(config: Config, migrate: Callable[[Config], Migratio
     imports = CustomImports(config.tree, config.path)
     if not imports.files:
         return migrate(config)
-    tree, disguises, findings = clone(config.tree), Disguises(), []
+    tree, stand_ins, findings = clone(config.tree), StandIns(), []
     datasets = []
     for named in named_types(tree):
-        own = imports.of(named)
+        own = imports.of(named.kind, named.name)
         if own and own.stock_dataset:
-            disguises.put_on(named, own.stock_dataset)
+            stand_ins.hide(named, own.stock_dataset)
             datasets.append(own)
         elif own and is_stock(named.name):
             message = f"{named.name} is registered in {own.file.path}, so its arguments are left as they are"
-            findings.append(UNKNOWN_TYPE.warning(message, named.place))
-            disguises.put_on(named)
+            findings.append(UNKNOWN_TYPE.warning(message, named.place).about(named.name))
+            stand_ins.hide(named)
     migration = migrate(replace(config, tree=tree))
-    disguises.take_off(migration.config)
+    stand_ins.restore(migration.config)
     migration.original = config.tree
     if migration.target.has_mmengine:
         findings += [one for file in imports.files for one in _old_imports(file)]
@@ -56,12 +56,9 @@ def old_code(config: Config, release: Release) -> list[Finding]:
 
 def _old_imports(file: PythonFile) -> Iterator[Finding]:
     """One finding for a module, at the first import that fails on 3.x."""
-    gone = tuple(f"{module}." for module in (*GONE_IN_V3, *MMCV_GONE_MODULES))
     for one in file.imports:
         name = one.dotted if one.name else one.module
-        is_registry = one.module in ("mmdet.models", "mmdet.datasets") and one.name in REGISTRIES_OF_V2
-        is_old = (is_registry or f"{name}.".startswith(gone)) and name not in MMCV_KEPT
-        if is_old and not one.level and not one.is_guarded:
+        if is_missing(name, V3) and not one.level and not one.is_guarded:
             message = f"this module is written for 2.x: importing `{name}` fails on 3.x"
             yield OLD_CODE.error(message, file.place(one.node), _MOVE)
             return
@@ -75,4 +72,4 @@ def _old_members(own: OwnType) -> Iterator[Finding]:
         yield OLD_CODE.error(message, Place(own.file.path, members["CLASSES"].lineno), fix)
     if "evaluate" in members:
         message = f"3.x does not call {name}.evaluate, so the metric of {own.stock_dataset} evaluates it"
-        yield BEHAVIOUR_DIFFERS.warning(message, Place(own.file.path, members["evaluate"].lineno), _MOVE)
+        yield BEHAVIOUR_DIFFERS.error(message, Place(own.file.path, members["evaluate"].lineno), _MOVE)

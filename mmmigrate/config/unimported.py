@@ -5,17 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mmmigrate.findings import Finding
-from mmmigrate.inspect.class_files import file_that_registers, how_to_import
+from mmmigrate.python.class_files import file_that_registers, how_to_import
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.rule import Migration
 
 
 def with_its_file(finding: Finding, config: str, migration: Migration) -> Finding:
     """The same finding, with the project's own file in place of a guess at the cause."""
-    name, is_unknown, _ = finding.message.partition(" is not part of mmdet ")
-    if finding.code != UNKNOWN_TYPE.name or finding.severity != "error" or not is_unknown:
+    if finding.code != UNKNOWN_TYPE.name or finding.severity != "error" or not finding.subject:
         return finding
-    path = file_that_registers(name, config)
+    path = file_that_registers(finding.subject, config)
     if path is None:
         return finding
     needs_porting = migration.source.major != migration.target.major

@@ -14,9 +14,9 @@ from mmmigrate.doctor.codes import OTHER_RELEASE
 from mmmigrate.doctor.fit import check_fit, migrate_command
 from mmmigrate.doctor.messages.cause import CONFIG_IS_FAULTY, PORT, SCRIPT_IS_OLD
 from mmmigrate.findings import Code, Finding, PathLike, has_errors
-from mmmigrate.inspect.class_files import file_that_registers, how_to_import
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import V2, V3, Release, target_for
+from mmmigrate.python.class_files import file_that_registers, how_to_import
 from mmmigrate.source.read.config import Config, read_config
 from mmmigrate.source.tree import ConfigDict, walk
 

@@ -1,64 +1,6 @@
-"""What became of the names and command lines that scripts for 2.x use."""
+"""What scripts and command lines for 2.x take for granted."""
 
 from __future__ import annotations
-
-from mmmigrate.knowledge.porting import by_name
-
-HELPERS = "mmmigrate.scripting"
-
-# mmdet gave most names from several modules, so these go by the last part of a name.
-SCRIPT_NAMES = by_name(
-    {
-        HELPERS: """
-            build_detector=build_model build_dataset=build_data build_dataloader=make_loader
-            train_detector=train_model inference_detector=detect_by_class single_gpu_test=detect_all
-            show_result_pyplot=show_detections MMDataParallel=OnDevice CustomDataset=MiddleFormatDataset
-            """,
-        "mmdet.apis": "init_detector",
-        "mmdet.datasets": "CocoDataset VOCDataset XMLDataset CityscapesDataset",
-        "mmdet.evaluation": "get_classes coco_classes voc_classes eval_map eval_recalls",
-        "mmdet.registry": "DATASETS",
-        "mmdet.structures.mask": "encode_mask_results BitmapMasks PolygonMasks",
-        "mmdet.utils": "collect_env",
-        "mmengine.device": "get_device",
-        "mmengine.logging": "print_log",
-        "mmengine.runner": "set_random_seed",
-        "mmengine.dist": "init_random_seed=sync_random_seed",
-    }
-)
-SAME_IN_MMDET = ("mmdet.__version__", "mmdet.__file__", "mmdet.__path__", "mmdet.apis", "mmdet.datasets")
-LOAD_CHECKPOINTS = ("init_detector", "load_checkpoint")
-
-MOVED_MODULES = {
-    "mmdet.core": "mmdet.structures mmdet.models.task_modules mmdet.evaluation mmdet.engine",
-    "mmdet.core.anchor": "mmdet.models.task_modules.prior_generators",
-    "mmdet.core.bbox": "mmdet.structures.bbox mmdet.models.task_modules",
-    "mmdet.core.evaluation": "mmdet.evaluation",
-    "mmdet.core.mask": "mmdet.structures.mask",
-    "mmdet.core.post_processing": "mmdet.models.layers mmdet.models.test_time_augs",
-    "mmdet.core.utils": "mmdet.models.utils mmdet.utils",
-    "mmdet.core.visualization": "mmdet.visualization",
-    "mmdet.datasets.builder": "mmdet.registry",
-    "mmdet.datasets.pipelines": "mmdet.datasets.transforms mmcv.transforms",
-    "mmdet.models.builder": "mmdet.registry",
-    "mmdet.ops": "mmcv.ops",
-    "mmcv.fileio": "mmengine.fileio",
-    "mmcv.parallel": "mmengine.model",
-    "mmcv.runner": "mmengine.runner mmengine.hooks mmengine.optim mmengine.model",
-    "mmcv.utils": "mmengine.utils mmengine.config mmengine.registry",
-}
-"""The modules that are gone, with those that took their content."""
-
-OLD_ATTRIBUTES = {
-    **dict.fromkeys(
-        ("data_infos", "get_ann_info", "prepare_train_img"), "use `dataset.get_data_info(index)`"
-    ),
-    **dict.fromkeys(("format_results", "results2json"), "use CocoMetric with format_only=True"),
-    **dict.fromkeys(("simple_test", "aug_test", "forward_test"), "use `model.test_step(batch)`"),
-    "forward_train": "use `model.train_step(batch, optim_wrapper)`",
-    "forward_dummy": "call the model with mode='tensor'",
-}
-"""What datasets and detectors of 2.x had, with what does the job in 3.x."""
 
 MIDDLE_FORMAT_OVERRIDES = frozenset(
     """
@@ -68,23 +10,42 @@ MIDDLE_FORMAT_OVERRIDES = frozenset(
 )
 """The methods of CustomDataset that 3.x never calls, or calls otherwise."""
 
+TOOL_FLAGS = frozenset(
+    """
+    --work-dir --amp --auto-scale-lr --resume --cfg-options --launcher --local_rank --local-rank --show
+    --show-dir --wait-time --tta --help
+    """.split()  # noqa: SIM905
+)
+"""The flags of 3.x's tools/train.py and tools/test.py, but for `--out`, which saves another form."""
 OLD_FLAGS = {
-    **dict.fromkeys(
-        ("--eval-options", "--format-only"), "--cfg-options, for the settings of `test_evaluator`"
-    ),
-    **dict.fromkeys(("--gpus", "--gpu-ids", "--gpu-id"), "CUDA_VISIBLE_DEVICES"),
-    **dict.fromkeys(("--deterministic", "--diff-seed"), "--cfg-options, for the settings of `randomness`"),
-    "--no-validate": "--cfg-options val_cfg=None val_dataloader=None val_evaluator=None",
-    "--show-score-thr": "--cfg-options default_hooks.visualization.score_thr=...",
+    "--format-only": "use --cfg-options test_evaluator.format_only=True test_evaluator.outfile_prefix=...",
+    **dict.fromkeys(("--gpus", "--gpu-ids", "--gpu-id"), "use CUDA_VISIBLE_DEVICES"),
+    "--deterministic": "use --cfg-options randomness.deterministic=True",
+    "--diff-seed": "use --cfg-options randomness.diff_rank_seed=True",
+    "--no-validate": "use --cfg-options val_cfg=None val_dataloader=None val_evaluator=None",
+    "--show-score-thr": "use --cfg-options default_hooks.visualization.score_thr=...",
+    "--gpu-collect": "use --cfg-options test_evaluator.collect_device=gpu",
+    **dict.fromkeys(("--fuse-conv-bn", "--tmpdir"), "leave it out: the results do not depend on it"),
+    "--out": "port the code that reads the file: it has a dict for each image, with `pred_instances`",
 }
-"""The flags that tools/train.py and tools/test.py have lost, with what takes their place."""
-FLAGS_FOR_KEYS = {"--eval": "evaluation.metric", "--seed": "seed"}
-"""Flags that are gone too, with the key of 2.x that said the same."""
-RENAMED_FLAGS = {"--resume-from": "--resume", "--auto-resume": "--resume", "--options": "--cfg-options"}
+"""The flags that those tools have lost or changed, with what to do."""
+FLAGS_FOR_KEYS = {"--eval": "evaluation.metric=", "--seed": "seed=", "--eval-options": "evaluation."}
+"""Flags that are gone too, with the start of the option of 2.x that said the same."""
+RENAMED_FLAGS = {"--resume-from": "--resume", "--auto-resume": "--resume"}
+OPTIONS_FLAG = {"train": "--cfg-options", "test": "--eval-options"}
+"""What `--options` meant to each tool."""
 
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 STOCK_SCRIPT_FOLDERS = ("tools", "demo", "tests", "docs", "docs_zh-CN", ".dev_scripts", "docker")
 """Where a checkout of mmdet has scripts of its own."""
+
+SAME_IN_EVERY_LAYOUT = frozenset(
+    """
+    work_dir load_from resume_from seed device gpu_ids log_level samples_per_gpu workers_per_gpu test_mode
+    num_classes score_thr max_per_img metric classwise
+    """.split()  # noqa: SIM905
+)
+"""The keys whose place in 3.x does not depend on the rest of the config."""
 
 USUAL_CONFIG = """
 model = dict()

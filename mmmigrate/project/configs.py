@@ -4,38 +4,40 @@ from __future__ import annotations
 
 import glob
 import os
-from dataclasses import dataclass, field, fields, replace
-from typing import Callable, Iterator, Mapping, NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Callable, Collection, Iterator, Mapping, NamedTuple
 
-from mmmigrate.code.modules.codebase import parents
+from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.config.family import Family
 from mmmigrate.config.gather import is_within
 from mmmigrate.config.options import Options
-from mmmigrate.findings import Code, Finding, MigrateError, Progress
+from mmmigrate.config.own_code import migrate_beside_own_code
+from mmmigrate.findings import Code, Finding, MigrateError, Place, Progress
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import V2
 from mmmigrate.parallel import on_all_cores
 from mmmigrate.project import faults
 from mmmigrate.project.install import Install
-from mmmigrate.project.plan import Carried, Plan, Planner
+from mmmigrate.project.plan import Carried, Planner
 from mmmigrate.project.ports import Ports
 from mmmigrate.project.seams import migrate_with_plan
 from mmmigrate.project.selection import Selection
 from mmmigrate.project.stock import ask_for_stock
+from mmmigrate.python.codebase import parents
 from mmmigrate.rules.audit_types import UNKNOWN_ARGUMENT, UNKNOWN_TYPE
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration
 from mmmigrate.source.read.config import Config
-from mmmigrate.source.tree import replacing
+from mmmigrate.source.tree import chain, replacing, walk
 
 NEW_WORK_DIR = Code(
     "new-work-dir", "A `work_dir` outside the project gets another name, to spare its checkpoints."
 )
 
 _CHUNK = 12
-_MORE_CARRIED = (Carried(model=True), Carried(data=True), Carried(True, True))
+_SIDES = {"model": ("model", "train_cfg", "test_cfg"), "data": ("data", "evaluation")}
 
 
-class Outcome(NamedTuple):
+class MigratedText(NamedTuple):
     text: str | None
     """None if it cannot be migrated."""
     changed: bool
@@ -47,13 +49,18 @@ class Outcome(NamedTuple):
 class _Planned(Options):
     """Hands each config of a family to `through`, in place of the plain rules."""
 
-    through: Callable[[Config], Migration] = field(default=Options(V2).migrate)
+    through: Callable[[Config, Options], Migration] | None = None
+
+    @classmethod
+    def like(cls, options: Options, through: Callable[[Config, Options], Migration]) -> _Planned:
+        return cls(**{one.name: getattr(options, one.name) for one in fields(Options)}, through=through)
 
     def migrate(self, config: Config) -> Migration:
-        return self.through(config)
+        assert self.through
+        return self.through(config, self)
 
 
-class Configs:
+class ProjectConfigs:
     def __init__(
         self, selection: Selection, installs: Mapping[Config, Install], ports: Ports, options: Options
     ) -> None:
@@ -93,7 +100,7 @@ class Configs:
                 if needed[config].model or needed[other].model:  # One of them builds the other.
                     needed[config] |= Carried(model=True)
                     needed[other] |= Carried(model=True)
-        decided = {config: planner.with_seam(needed[config]) for config, planner in planners.items()}
+        decided = {config: planner.widened(needed[config]) for config, planner in planners.items()}
         children: dict[Config, list[Carried]] = {}
         for config in filter(self.stands_alone, decided):
             if not self.is_fragment(config):
@@ -116,15 +123,23 @@ class Configs:
         if install.kind == "overlay":
             folder = install.inventory.path(install.codebase.mmdet)
             raise ask_for_stock("these files are laid over mmdet's", folder, install.release, install.pinned)
-        plan = planner.plan(carried)
-        for provider in sorted(plan.kept.values(), key=lambda one: one.place):
-            files = map(install.codebase.file, install.reach.of([provider.module]))
-            if any(carried) or any(one.module.startswith("mmdet") for file in files for one in file.imports):
-                reason = f"{provider.registration.name} has to be carried with the code of 2.x around it"
-                raise ask_for_stock(reason, provider.place, install.release, install.pinned)
-        if any(carried):
-            reason = "this config has to be carried with the code of 2.x"
-            raise ask_for_stock(reason, planner.config.path, install.release, install.pinned)
+        causes = [
+            (f"{one.registration.name} has to be carried", one.place)
+            for one in sorted(planner.plan(carried).carried_types.values(), key=lambda one: one.place)
+            if any(carried) or install.needs_mmdet(one.module)
+        ]
+        causes[:0] = [
+            (f"this hook may reach into the {kind}, which then has to be carried", at)
+            for kind, at in planner.reached.items()
+        ]
+        for module in planner.patching:
+            at = install.codebase.file(module).place(install.patches_in(module)[0].node)
+            causes.insert(0, ("this may change mmdet, and has to be carried", at))
+        causes += [("this config has to be carried", Place(planner.config.path))] * any(carried)
+        for reason, place in causes[:1]:
+            raise ask_for_stock(
+                f"{reason} with the code of 2.x around it", place, install.release, install.pinned
+            )
 
     def _migrate(self, config: Config) -> Migration:
         if config in self._bases:
@@ -134,7 +149,7 @@ class Configs:
             return self._options.apply_rules(config)
         options = replace(self._options, source=self._options.source or planner.install.release)
         migration = (
-            self._best(planner, options) if self.is_ported(config) else self._unported(planner, options)
+            self._ported(planner, options) if self.is_ported(config) else self._unported(planner, options)
         )
         if self.stands_alone(config):
             _spare_checkpoints(planner, migration)
@@ -151,46 +166,64 @@ class Configs:
         if beside and not is_v1 and self.stands_alone(config):
             for provider in (one for one in beside.values() if one.module not in planner.imported):
                 migration.require_import(provider.module.replace("/", "."))
-            is_known = tuple(f"{name} " for name in beside)
             migration.findings[:] = [
                 one
                 for one in migration.findings
-                if one.code != UNKNOWN_TYPE.name or not one.message.startswith(is_known)
+                if one.code != UNKNOWN_TYPE.name or one.subject not in beside
             ]
         return migration
 
-    def _best(self, planner: Planner, options: Options) -> Migration:
-        """What the rules cannot move faithfully is carried too, if its source is at hand."""
-        config, first = planner.config, self._carried[planner.config]
-        choices = [first]
-        if planner.install.codebase.has_mmdet and not self.is_fragment(config):
-            choices += [planner.with_seam(first | more) for more in _MORE_CARRIED]
-        best: tuple[int, Migration, Plan] | None = None
-        is_own = any(map(planner.is_own, planner.providers.values()))
-        for carried in dict.fromkeys(choices):
-            plan = planner.plan(carried)
-            imports = (
-                self._ports.custom_imports(planner, plan)
-                if self.stands_alone(config) or "custom_imports" in config.tree
-                else None
-            )
-            migration = migrate_with_plan(planner, plan, options, imports)
-            migration.findings += faults.of_plan(planner, plan)
-            if self._selection.named_by.get(config):  # It moves too.
-                at = config.tree["model"].place("teacher_config")
-                migration.findings[:] = [one for one in migration.findings if (one.file, one.line) != at]
-            losses = sum(_is_loss(finding, is_own) for finding in migration.findings)
-            if best is None or losses < best[0]:
-                best = losses, migration, plan
-            if not losses:
-                break
-        assert best is not None
-        if best[2].carried != first:
-            best[1].findings += _refused_by_v2(planner, options)
-        self._carried[config] = best[2].carried
-        return best[1]
+    def _ported(self, planner: Planner, options: Options) -> Migration:
+        """A side of which the rules say that 3.x has no equal is carried too, if its source is at hand."""
+        config, carried = planner.config, self._carried[planner.config]
+        migration = self._with_plan(planner, carried, options)
+        can_carry = planner.install.codebase.has_mmdet and not self.is_fragment(config)
+        more = planner.widened(carried | _without_equal(planner, migration)) if can_carry else carried
+        if more != carried:
+            self._carried[config], migration = more, self._with_plan(planner, more, options)
+            migration.findings += _refused_by_v2(planner, options)
+        migration.findings += faults.of_plan(planner, planner.plan(more))
+        return migration
 
-    def migrate_all(self, output: str, progress: Progress | None) -> Iterator[tuple[Config, Outcome]]:
+    def _with_plan(self, planner: Planner, carried: Carried, options: Options) -> Migration:
+        config, plan = planner.config, planner.plan(carried)
+        is_listing = self.stands_alone(config) or "custom_imports" in config.tree
+        migration = migrate_with_plan(
+            planner, plan, options, self._ports.custom_imports(planner, plan) if is_listing else None
+        )
+        if self._selection.named_by.get(config):  # It moves too.
+            at = config.tree["model"].place("teacher_config")
+            migration.findings[:] = [one for one in migration.findings if (one.file, one.line) != at]
+        return migration
+
+    def options_for_scripts(self, moved: Collection[str]) -> Options:
+        """With these, a script's edit of a config gets the keys of that config's plan.
+
+        `moved` is the modules that are in the output, as ported or as carried code.
+        """
+        by_path = {os.path.realpath(config.path): config for config in self._carried}
+
+        def migrate(edited: Config, options: Options) -> Migration:
+            config = by_path.get(os.path.realpath(edited.path))
+            if config is None:
+                return migrate_beside_own_code(edited, options.apply_rules)
+            old = self.planners[config]
+            planner, carried = Planner(edited, old.name, old.install), self._carried[config]
+            plan = planner.plan(carried)
+            migration = migrate_with_plan(
+                planner, plan, options, self._ports.custom_imports(old, old.plan(carried))
+            )
+            migration.findings += faults.of_plan(planner, plan)
+            if carried | planner.widened(planner.needed) != carried or not all(
+                one in moved for one in plan.seeds | plan.ported_modules
+            ):
+                message = "this edit needs code that the config itself did not, and that has not been moved"
+                migration.report(NOT_PORTED.error(message, fix="make the edit in a config, and move again"))
+            return migration
+
+        return _Planned.like(self._options, migrate)
+
+    def migrate_all(self, output: str, progress: Progress | None) -> Iterator[tuple[Config, MigratedText]]:
         places, failed = self._selection.places, {}
         for config in (config for config in places if config in self._inherited):
             try:
@@ -198,21 +231,19 @@ class Configs:
             except MigrateError as error:
                 failed[config] = error.finding
         sound = [config for config in places if failed.keys().isdisjoint(config.chain)]
-        options = _Planned(
-            **{one.name: getattr(self._options, one.name) for one in fields(Options)}, through=self._migrate
-        )
+        options = _Planned.like(self._options, lambda config, _: self._migrate(config))
         family = Family({config: os.path.join(output, places[config]) for config in sound}, options)
 
-        def migrate(config: Config) -> Outcome:
+        def migrate(config: Config) -> MigratedText:
             try:
                 for base in filter(failed.__contains__, config.chain):
                     raise MigrateError(failed[base])
                 _, text, findings = family.member(config)
             except MigrateError as error:
-                return Outcome(None, False, Carried(), [error.finding])
+                return MigratedText(None, False, Carried(), [error.finding])
             old = config.source
             carried = self._carried.get(config, Carried())
-            return Outcome(old.with_line_ends(text), text != old.text, carried, findings)
+            return MigratedText(old.with_line_ends(text), text != old.text, carried, findings)
 
         configs = list(places)
         for index, outcome in enumerate(on_all_cores(migrate, configs, _CHUNK)):
@@ -221,18 +252,29 @@ class Configs:
             yield configs[index], outcome
 
 
-def _is_loss(finding: Finding, is_own: bool) -> bool:
-    """A config of stock parts stays stock unless it would not run. One with own parts must run as it did."""
-    differs = finding.code in (BEHAVIOUR_DIFFERS.name, NO_EQUIVALENT.name) and finding.severity == "warning"
-    return finding.severity == "error" or (is_own and differs)
+def _without_equal(planner: Planner, migration: Migration) -> Carried:
+    """The sides with a setting that stock 3.x cannot run. Beside own parts, running otherwise counts too."""
+    is_own, places = any(map(planner.is_own, planner.providers.values())), set()
+    for one in migration.findings:
+        differs = one.code in (BEHAVIOUR_DIFFERS.name, NO_EQUIVALENT.name) and one.severity == "warning"
+        is_nowhere = one.code == UNKNOWN_TYPE.name and one.subject in [x.name for x in planner.unknown]
+        if (one.severity == "error" and not is_nowhere) or (is_own and differs):
+            places.add(Place(one.file or "", one.line))
+
+    def holds_one(names: tuple[str, ...]) -> bool:
+        parts = walk([planner.tree.get(name) for name in names]) if places else []
+        origins = (origin for part in parts for origin in (part.origin, *part.origins.values()))
+        return any(one.place in places for origin in origins for one in chain(origin))
+
+    return Carried(*map(holds_one, _SIDES.values()))
 
 
 def _refused_by_v2(planner: Planner, options: Options) -> list[Finding]:
     """Carrying a stock type does not make it take an argument that it never took."""
-    stock = tuple(f"{name} " for (_, name), one in planner.providers.items() if not planner.is_own(one))
+    stock = [name for (_, name), one in planner.providers.items() if not planner.is_own(one)]
     findings = replace(options, target=V2).apply_rules(planner.config).findings
     refusals = (one for one in findings if one.code == UNKNOWN_ARGUMENT.name and one.severity == "error")
-    return [one for one in refusals if one.message.startswith(stock)]
+    return [one for one in refusals if one.subject in stock]
 
 
 def _spare_checkpoints(planner: Planner, migration: Migration) -> None:

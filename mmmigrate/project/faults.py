@@ -6,20 +6,23 @@ import ast
 from typing import Iterator
 
 from mmmigrate.code.modules.obstacles import NOT_PORTED
-from mmmigrate.findings import Code, Finding
+from mmmigrate.findings import Code, Finding, Place
+from mmmigrate.knowledge.api import is_missing
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.datasets import SPLITS
-from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3, FIRST_WITH_INIT_CFG, GONE_WITHIN_V2
+from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3, FIRST_WITH_INIT_CFG, REPLACED_MODULES
 from mmmigrate.knowledge.releases import V2, Target
 from mmmigrate.knowledge.settings import SETTINGS
+from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
+from mmmigrate.python.patches import Patch
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.edits import SET_TWICE
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NOT_STATIC
 from mmmigrate.source.tree import ConfigDict, Opaque, as_list, walk
 
 AMBIGUOUS_TYPE = Code("ambiguous-type", "Several of a project's modules register a type under one name.")
-PATCHES_MMDET = Code("patches-mmdet", "A module changes mmdet or mmcv from outside as it is imported.")
+PATCHES_MMDET = Code("patches-mmdet", "A module changes mmdet or mmcv from outside.")
 OWN_SETTING = Code("own-setting", "Only the project's own training code reads a setting.")
 
 _HOLD_TYPES = ("type", "pipeline", "transforms", "backbone", "neck", "dataset", "datasets")
@@ -32,8 +35,9 @@ _HARMLESS = {"text", "pretty_text", "filename", "classes", "data_root", "img_nor
 def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
     yield from _unknown_types(planner, plan)
     yield from _own_settings(planner)
+    yield from _imports(planner, plan)
     tree, install = planner.tree, planner.install
-    for key, provider in {**plan.kept, **plan.ported}.items():
+    for key, provider in {**plan.carried_types, **plan.ported}.items():
         files = {install.codebase.file(one.module).text: one for one in planner.candidates[key]}
         if len(files) > 1:
             others = ", ".join(one.place.file for one in files.values() if one.module != provider.module)
@@ -42,7 +46,7 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
             yield AMBIGUOUS_TYPE.error(message, provider.place, fix)
     for provider in planner.replacements:
         name, kind, *_ = provider.registration
-        if kind not in ("model", "data") and (kind, name) not in plan.kept:
+        if kind not in ("model", "data") and (kind, name) not in plan.carried_types:
             message = f"this replaces mmcv's {name}, and 3.x uses its own counterpart"
             yield NOT_PORTED.error(message, provider.place, "write it anew on mmengine's classes")
     for provider in filter(planner.is_taken_for_stock, planner.providers.values()):
@@ -52,15 +56,6 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
         yield NOT_PORTED.warning(
             message, provider.place, "give --mmdet, to have it compared with stock mmdet's"
         )
-    for module in planner.patching:
-        file = install.codebase.file(module)
-        for node, one in install.patches_in(module):
-            if one.module.startswith("mmcv"):
-                message = "this changes mmcv 1.x, whose place mmcv 2 and mmengine have taken"
-                yield PATCHES_MMDET.error(message, file.place(node), "check that it still has its effect")
-            else:
-                message = "this now changes the carried mmdet, and not the installed one"
-                yield PATCHES_MMDET.warning(message, file.place(node))
     for part, is_carried in zip(("model", "data"), plan.carried):
         for cfg in walk(tree.get(part)) if is_carried else ():
             for name in (name for name in cfg if name in _HOLD_TYPES or str(name).endswith("_head")):
@@ -80,6 +75,44 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
         message = f"the stock parts around the project's own have changed since {install.release}"
         fix = "for the very same detections, give --mmdet, so that they are carried"
         yield BEHAVIOUR_DIFFERS.warning(message, tree.place("model"), fix)
+
+
+def _imports(planner: Planner, plan: Plan) -> Iterator[Finding]:
+    """What the modules that the config loads do, beyond giving it types."""
+    install, codebase = planner.install, planner.install.codebase
+    in_package = install.reach.of(plan.seeds)
+    for module in planner.listed:
+        is_moved = module in in_package or module in plan.ported_modules
+        if not is_moved and any(one.module.startswith("mmdet") for one in codebase.file(module).imports):
+            message = (
+                "`custom_imports` loads this module, and it has to be carried with the code of 2.x around it"
+            )
+            fix = "give --mmdet; or, if nothing needs the module, stop importing it"
+            yield NOT_PORTED.error(message, Place(codebase.file(module).path, 1), fix)
+    for module in planner.patching:
+        for patch in install.patches_in(module):
+            at = codebase.file(module).place(patch.node)
+            if lost := _patched_and_replaced(install, module, patch):
+                message = f"this may change {lost}, and 3.x does that job with code of its own"
+                yield PATCHES_MMDET.error(message, at, "make the change on mmengine's classes, or in a hook")
+            else:
+                yield PATCHES_MMDET.note("this now changes the carried code, and not the installed mmdet", at)
+
+
+def _patched_and_replaced(install: Install, module: str, patch: Patch) -> str | None:
+    """What a patch may change, if that is not carried, or is not what runs."""
+    codebase, node = install.codebase, patch.start
+    parents, found = codebase.file(module).scopes.parents, codebase.definition(module, node)
+    while isinstance(outer := parents[node], ast.Attribute) and (inner := codebase.definition(module, outer)):
+        node, found = outer, inner
+        if found.name and not found.is_outside:
+            break
+    if found is None:
+        return "a module that only running tells"
+    if found.is_outside:
+        return "mmcv 1.x" if found.module.startswith("mmcv") else None
+    is_replaced = found.module.startswith(tuple(map(install.in_mmdet, REPLACED_MODULES)))
+    return f"mmdet's {found.name or found.module}" if is_replaced and not str(found.name).isupper() else None
 
 
 def _unknown_types(planner: Planner, plan: Plan) -> Iterator[Finding]:
@@ -158,6 +191,6 @@ def _imports_gone(planner: Planner, start: str, target: Target) -> Iterator[Find
             defined = codebase.definition(module, ast.Name(one.bound, ast.Load()))
             is_forked = defined and not defined.is_outside and codebase.in_mmdet(defined.module)
             is_added = defined and is_forked and codebase.is_added(defined.module)
-            if (is_added or one.dotted.startswith(GONE_WITHIN_V2)) and not one.is_guarded:
+            if (is_added or is_missing(one.dotted, target)) and not one.is_guarded:
                 message = f"stock mmdet {target} has no `{one.dotted}`"
                 yield NOT_PORTED.error(message, file.place(one.node), "move to 3.3, which carries it")

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import ast
 import posixpath
 import re
 from functools import cached_property
 from typing import Iterable, Iterator, Literal
 
 from mmmigrate.code.modules.carry import Package
-from mmmigrate.code.modules.codebase import Codebase
-from mmmigrate.code.modules.leaves import Leaves
+from mmmigrate.code.modules.hooks import reached_by_hooks
+from mmmigrate.code.modules.port import Porter
 from mmmigrate.code.modules.reach import Reach
-from mmmigrate.code.modules.types import Types
-from mmmigrate.inspect.python_file import Import
+from mmmigrate.code.modules.types import Provider, Types
+from mmmigrate.findings import Place
 from mmmigrate.knowledge.components import signature
+from mmmigrate.knowledge.porting import Kind
 from mmmigrate.knowledge.releases import FORK, V2, V3, Release, parse_release
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.stock import Stock, pinned_version, release_of
+from mmmigrate.python.codebase import Codebase
+from mmmigrate.python.module import Import
+from mmmigrate.python.patches import Patch
 
 ProjectKind = Literal["fork", "overlay", "plugin"]
 
@@ -41,11 +44,12 @@ class Install:
         self.release = stated or (stock and stock.release) or named or parse_release(self.pinned)
         self.types = Types(self.codebase)
         self.reach = Reach(self.codebase, self.types)
-        self.leaves = Leaves(
+        self.porter = Porter(
             self.codebase, self.reach, lambda name: any(signature(name, one) for one in (V3, FORK))
         )
         self.package = Package(package, self.codebase, self.reach, self.release or V2)
         self._has_edits: dict[str, bool] = {}
+        self._reached: dict[str, dict[Kind, Place]] = {}
 
     @cached_property
     def pinned(self) -> str | None:
@@ -61,19 +65,51 @@ class Install:
             self._has_edits[module] = is_edited(module) or any(map(is_edited, self.reach.of([module])))
         return self._has_edits[module]
 
-    def patches_in(self, module: str) -> list[tuple[ast.AST, Import]]:
-        """The statements by which a module of the project changes mmdet or mmcv."""
+    def patches_in(self, module: str) -> list[Patch]:
+        """Where a module of the project may change mmdet, mmcv or another of its modules."""
         codebase = self.codebase
         return [
-            (node, one)
-            for node, one in (codebase.file(module).patches if codebase.is_own(module) else ())
-            if one.module.partition(".")[0] in ("mmdet", "mmcv")
-            or codebase.in_mmdet(codebase.source_of(module, one) or "")
-            if codebase.is_edited(module) and module not in self.types.scripts
+            one
+            for one in (codebase.patches(module) if module not in self.types.scripts else ())
+            if one.source is None
+            or codebase.leads_to_stock(module, one.source)
+            or self._leads_to_types(module, one.source)
         ]
+
+    def _leads_to_types(self, module: str, one: Import) -> bool:
+        source = self.codebase.source_of(module, one)
+        return source is not None and self.uses_stock([source, f"{source}/{one.name}"])
+
+    def uses_stock(self, modules: Iterable[str]) -> bool:
+        """Whether importing these loads anything of mmdet or mmcv."""
+        codebase = self.codebase
+        loaded = codebase.loaded_by(modules)
+        imports = (one for module in loaded for one in codebase.file(module).imports)
+        return any(map(codebase.in_mmdet, loaded)) or any(
+            one.module.startswith(("mmdet", "mmcv")) for one in imports
+        )
+
+    def needs_mmdet(self, module: str) -> bool:
+        """Whether carrying a module takes files of mmdet along."""
+        files = map(self.codebase.file, self.reach.of([module]))
+        return any(one.module.startswith("mmdet") for file in files for one in file.imports)
 
     def patching(self, modules: Iterable[str]) -> set[str]:
         return {module for module in modules if self.patches_in(module)}
+
+    def reached_by(self, hook: Provider) -> dict[Kind, Place]:
+        """The model or the data, if a hook may depend on their being of 2.x."""
+        if hook.module not in self._reached:
+            files = (
+                self.codebase.file(one)
+                for one in sorted(self.reach.of([hook.module]))
+                if self.codebase.is_edited(one) or one == hook.module
+            )
+            hooks = (file for file in files if re.search(r"def (before|after)_", file.text))
+            self._reached[hook.module] = {
+                kind: file.place(node) for file in hooks for kind, node in reached_by_hooks(file).items()
+            }
+        return self._reached[hook.module]
 
     @cached_property
     def always_patching(self) -> set[str]:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from mmmigrate.code.modules.carry import MARK
-from mmmigrate.code.modules.codebase import Entry, parents
-from mmmigrate.code.scripts.rewrite import MAX_SCRIPT_BYTES
+from mmmigrate.code.rewrite import MAX_SCRIPT_BYTES
 from mmmigrate.config.gather import looks_like_config
+from mmmigrate.env.extensions import declared_extensions
 from mmmigrate.files import CANNOT_READ, read_bytes
 from mmmigrate.findings import Code, Finding, MigrateError
-from mmmigrate.inspect.python_file import MAX_MODULE_BYTES
 from mmmigrate.knowledge.scripts import SHELL_SUFFIXES
+from mmmigrate.python.codebase import Entry, parents
+from mmmigrate.python.module import MAX_MODULE_BYTES
 
 LEFT_BEHIND = Code("left-behind", "A folder of the old project cannot be copied to the new one.")
 
@@ -27,7 +28,6 @@ _BUILT = re.compile(r"lib|(lib|temp|bdist|scripts)[.-].*")
 _HISTORY = (".git", ".hg", ".ipynb_checkpoints")
 _IS_PROGRAM = re.compile(rb"^(?:import|from) (?:torch|pytest|argparse)\b", re.MULTILINE)
 _USES_MMDET = re.compile(rb"(?:import|from) +(?:mmdet|mmcv)\b")
-_EXTENSION = re.compile(rb"""(?:Extension|extension|_ext)\(\s*(?:name *= *)?['"]([\w.]+)['"]""")
 
 
 @dataclass
@@ -69,7 +69,7 @@ def is_below(name: str, folder: str) -> bool:
     return not folder or f"{name}/".startswith(f"{folder}/")
 
 
-def take_stock(folder: str) -> Inventory:
+def read_inventory(folder: str) -> Inventory:
     if not os.path.isdir(folder):
         fix = "name the project's folder; for single configs there is `mmmigrate config`"
         raise CANNOT_READ.refusal("there is no such folder", folder, fix)
@@ -151,8 +151,7 @@ def _classify(inventory: Inventory, name: str, content: bytes) -> None:
         inventory.scripts.append(name)
     if name.endswith(".py"):
         inventory.modules[name] = Entry(inventory.path(name), partial(bytes, content))
-        if b"Extension" in content:
-            inventory.extensions.update(found.decode() for found in _EXTENSION.findall(content))
+        inventory.extensions |= declared_extensions(content)
 
 
 _PARTS_OF_MMDET = ("models", "datasets", "core", "apis", "ops", "utils")

@@ -7,14 +7,14 @@ import posixpath
 import re
 from typing import Callable, Sequence
 
-from mmmigrate.code.modules.codebase import parents
 from mmmigrate.config.gather import is_within
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Finding
-from mmmigrate.inspect.python_file import MAX_MODULE_BYTES
 from mmmigrate.project.inventory import CHECKPOINT_SUFFIXES, CODE_SUFFIXES, LEFT_BEHIND, Inventory
 from mmmigrate.project.named import Named
 from mmmigrate.project.output import Contents
+from mmmigrate.python.codebase import parents
+from mmmigrate.python.module import MAX_MODULE_BYTES
 
 # A link may lead to a whole disk.
 _MOST_BYTES_BEHIND_A_LINK = 2**32

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any, Iterable, Iterator, Literal, NamedTuple
 
-from mmmigrate.code.modules.codebase import parents
 from mmmigrate.findings import Place
 from mmmigrate.knowledge.datasets import FILE_ARGUMENTS, FOLDER_ARGUMENTS, OUTPUT_SETTINGS
 from mmmigrate.project.inventory import Inventory
+from mmmigrate.python.codebase import parents
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.tree import ConfigDict, Opaque, as_list, walk
 

@@ -12,9 +12,9 @@ import threading
 from dataclasses import dataclass, field
 from typing import Iterator
 
-from mmmigrate.code.modules.codebase import parents
 from mmmigrate.config.gather import is_within
 from mmmigrate.files import CANNOT_WRITE, OVERWRITES_INPUT, draft_beside, remove_stale_drafts
+from mmmigrate.python.codebase import parents
 
 _FICLONE = 0x40049409
 

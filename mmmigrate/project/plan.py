@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Iterable, NamedTuple
 
-from mmmigrate.code.modules.codebase import module_of
-from mmmigrate.code.modules.leaves import only_names_classes
+from mmmigrate.code.modules.port import only_names_classes
 from mmmigrate.code.modules.types import Provider
+from mmmigrate.findings import Place
 from mmmigrate.inspect.datasets import datasets, leaf_datasets
 from mmmigrate.inspect.own_types import NamedType, named_types
 from mmmigrate.knowledge.components import is_stock
@@ -22,6 +22,8 @@ from mmmigrate.knowledge.porting import (
 )
 from mmmigrate.knowledge.releases import V2, V3
 from mmmigrate.project.install import Install
+from mmmigrate.python.codebase import module_of
+from mmmigrate.python.patches import is_in_method
 from mmmigrate.rules.rule import Migration, apply_rules
 from mmmigrate.rules.v2_to_v3.variables import fill_in_variables
 from mmmigrate.source.read.config import Config
@@ -41,12 +43,15 @@ class Plan:
     carried: Carried
     ported: dict[tuple[Kind, str], Provider]
     """The project's types that become ordinary modules of 3.x."""
-    kept: dict[tuple[Kind, str], Provider]
+    carried_types: dict[tuple[Kind, str], Provider]
     """The types that come from the carried package."""
     imported: list[str]
     """The carried modules that this config has to import itself."""
     seeds: set[str]
     """The carried modules that it starts from."""
+    ported_modules: set[str]
+    """Those of `ported`, and the others that its `custom_imports` loads and that can be ported."""
+    is_patched: bool
 
 
 class Planner:
@@ -84,9 +89,9 @@ class Planner:
         return not (is_stock(provider.registration.name) and self.install.codebase.in_mmdet(provider.module))
 
     @property
-    def novelty(self) -> int:
-        """How many of its types stock mmdet lacks."""
-        return sum(map(self._is_added, self.providers.values()))
+    def has_added_types(self) -> bool:
+        """Whether it has a type that stock mmdet lacks."""
+        return any(map(self._is_added, self.providers.values()))
 
     def is_taken_for_stock(self, provider: Provider) -> bool:
         """mmdet's own hooks lean on the old runner, so an uncompared fork's are not carried on suspicion."""
@@ -95,8 +100,37 @@ class Planner:
 
     @cached_property
     def patching(self) -> list[str]:
-        """The loaded modules that change mmdet's classes or functions from outside."""
-        return sorted(self.install.patching(self.imported) | self.install.always_patching)
+        """The loaded modules that may change mmdet's classes or functions from outside."""
+        install, codebase = self.install, self.install.codebase
+
+        def may_run(module: str) -> bool:
+            """A fork's class that no type of the config needs is never built."""
+            patches = install.patches_in(module)
+            is_late = codebase.in_mmdet(module) and all(
+                is_in_method(codebase.file(module), one.node) for one in patches
+            )
+            return not is_late or module in install.reach.of(one.module for one in self.providers.values())
+
+        return sorted(filter(may_run, install.patching(self.imported) | install.always_patching))
+
+    @cached_property
+    def reached(self) -> dict[Kind, Place]:
+        """Where its own hooks may reach into the model or the data."""
+        hooks = (
+            one
+            for one in self.of_kind("hook").values()
+            if self.is_own(one) and not self.is_taken_for_stock(one)
+        )
+        own = (one for one in hooks if one.registration.name != _CLASS_CHECK)
+        return {kind: place for one in own for kind, place in self.install.reached_by(one).items()}
+
+    @cached_property
+    def listed(self) -> list[str]:
+        """The project's modules that `custom_imports` loads, and that cannot run on 3.x as they are."""
+        install, codebase = self.install, self.install.codebase
+        named = set(self.custom_imports.values())
+        own = (one for one in self.imported if one in named or not codebase.in_mmdet(one))
+        return sorted(one for one in own if codebase.is_edited(one) and install.uses_stock([one]))
 
     @cached_property
     def replacements(self) -> list[Provider]:
@@ -125,10 +159,10 @@ class Planner:
         loaded = sorted(self.imported | self.install.types.loaded) if self.unknown else []
         return [one for one in loaded if codebase.is_edited(one) and codebase.file(one).registers_unseen]
 
-    def _leaves(self, kind: Kind) -> dict[tuple[Kind, str], Provider] | None:
+    def _portable(self, kind: Kind) -> dict[tuple[Kind, str], Provider] | None:
         """The project's own types of a kind, if all of them can be ordinary modules of 3.x."""
         own = {key: provider for key, provider in self.of_kind(kind).items() if self.is_own(provider)}
-        if self.install.leaves.closure(provider.module for provider in own.values()) is None:
+        if self.install.porter.closure(provider.module for provider in own.values()) is None:
             return None
         for one in self.types:
             provider = own.get((one.kind, one.name))
@@ -156,7 +190,7 @@ class Planner:
     def needed(self) -> Carried:
         """What has to be carried for its own sake."""
         install, unknown = self.install, {one.kind for one in self.unknown if self.registering}
-        own_model, own_data = self._leaves("model"), self._leaves("data")
+        own_model, own_data = self._portable("model"), self._portable("data")
         builders = (install.in_mmdet("models/builder"), install.dataset_builder)
         edited_model, edited_data = (
             install.codebase.exists(one) and install.has_edits(one) for one in builders
@@ -164,16 +198,13 @@ class Planner:
         model = own_model is None or edited_model or "model" in unknown or bool(self.patching)
         data = own_data is None or edited_data or "data" in unknown or bool(self.patching)
         model |= any(one.registration.kind == "model" for one in self.replacements)
-        hooks = (
-            install.codebase.file(one.module) for one in self.of_kind("hook").values() if self._is_added(one)
-        )
-        data |= install.codebase.has_mmdet and any("data_loader.dataset" in file.text for file in hooks)
+        model, data = model or "model" in self.reached, data or "data" in self.reached
         is_early = (install.release or FIRST_DETECTING_AS_V3) < FIRST_DETECTING_AS_V3
         # Stock heads have changed since, so a project's parts keep those that they were measured with.
         model |= is_early and install.codebase.has_mmdet and bool(own_model or own_data or data)
         return Carried(model, data)
 
-    def with_seam(self, carried: Carried) -> Carried:
+    def widened(self, carried: Carried) -> Carried:
         """One side can be carried without the other only if plain images and boxes pass between them."""
         tree = self.tree
         if carried.model and not carried.data:
@@ -194,7 +225,7 @@ class Planner:
                 kept.update(self.of_kind(kind))
                 seeds.update(map(install.in_mmdet, always))
             else:
-                ported.update(self._leaves(kind) or {})
+                ported.update(self._portable(kind) or {})
         seeds.update([install.dataset_builder] * carried.data)
         for key, provider in {**self.of_kind("hook"), **self.of_kind("optimizer")}.items():
             # 3.x's version of this hook knows the heads that it should pass over only by their new classes.
@@ -207,7 +238,24 @@ class Planner:
         )
         imported = sorted({*special, *(self.patching + self.registering if any(carried) else ())})
         seeds.update(imported, (provider.module for provider in kept.values()))
-        return Plan(carried, ported, kept, imported, set(filter(install.codebase.exists, seeds)))
+        modules, in_package = (
+            {provider.module for provider in ported.values()},
+            install.reach.of(filter(install.codebase.exists, seeds)),
+        )
+        for module in self.listed:
+            if module not in in_package and install.porter.closure([module]) is not None:
+                modules.add(module)
+            elif install.codebase.has_mmdet or not install.needs_mmdet(module):
+                seeds.add(module)
+        return Plan(
+            carried,
+            ported,
+            kept,
+            imported,
+            set(filter(install.codebase.exists, seeds)),
+            modules,
+            any(carried) and bool(self.patching),
+        )
 
 
 _CLASS_CHECK = "NumClassCheckHook"

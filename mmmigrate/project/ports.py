@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import Iterable
 
 from mmmigrate.code.modules import obstacles
-from mmmigrate.code.modules.carry import python_name
-from mmmigrate.code.modules.codebase import parents
+from mmmigrate.code.modules.carry import STOCK_TYPES, python_name
+from mmmigrate.code.modules.new_torch import SAFE_LOAD
 from mmmigrate.code.modules.types import Provider
 from mmmigrate.findings import Finding
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.stock import licences
+from mmmigrate.python.codebase import parents
 from mmmigrate.source.tree import as_list
 
 _FORWARDER = '''"""This module has moved to {file}."""
@@ -34,6 +35,8 @@ class Modules:
     """For each name in the output, the file of the project."""
     ported: dict[str, str] = field(default_factory=dict)
     carried: dict[str, str] = field(default_factory=dict)
+    moved: set[str] = field(default_factory=set)
+    """The modules behind both, and the stock ones that are carried."""
     stock_count: int = 0
     """How many carried files are known to be stock."""
     packages: set[str] = field(default_factory=set)
@@ -41,9 +44,12 @@ class Modules:
 
 
 class Ports:
-    def __init__(self, folder: str) -> None:
-        """`folder` takes the ported modules that cannot stay where they are."""
-        self._folder = folder
+    def __init__(self, folder: str, safe_load: str | None) -> None:
+        """`folder` takes the ported modules that cannot stay where they are.
+
+        `safe_load` is a free name for the module that reads checkpoints, if the target needs one.
+        """
+        self._folder, self._safe_load = folder, safe_load
         self._in_place: dict[tuple[Install, str], set[str] | None] = {}
 
     def _with_packages(self, install: Install, module: str) -> set[str] | None:
@@ -52,7 +58,7 @@ class Ports:
             codebase = install.codebase
             loaded: set[str] = set()
             while more := {module, *(up for one in loaded for up in (one, *parents(one)) if up)} - loaded:
-                needed = install.leaves.closure(more)
+                needed = install.porter.closure(more)
                 if needed is None or any(
                     codebase.in_mmdet(m) or python_name(m) != m.replace("/", ".") for m in needed
                 ):
@@ -70,38 +76,65 @@ class Ports:
     def custom_imports(self, planner: Planner, plan: Plan) -> list[str] | None:
         """The config's new list, or None if it stays as it is."""
         install, old = planner.install, as_list(planner.config.tree.find("custom_imports.imports"))
-        new = [name for name in old if name not in planner.custom_imports or self._is_plain(planner, name)]
-        new += sorted({self._name(install, provider.module) for provider in plan.ported.values()})
-        if plan.seeds:
-            new += [install.package.name, *map(install.package.module_name, plan.imported)]
+        codebase, package = install.codebase, install.package
+        new = [package.name] * bool(plan.seeds)
+        # A patch finds the stock types as it did: imported, and registered.
+        new += [f"{package.name}.{STOCK_TYPES}"] * plan.is_patched
+        for name in old:
+            module = planner.custom_imports.get(name)
+            if module is None or self._works_in_place(install, plan, module):
+                new += [name] * (not str(name).startswith("mmdet.") or not plan.seeds)
+                continue
+            loaded = [one for one in planner.listed if one in codebase.loaded_by([module])]
+            new += [self._name(install, one) for one in loaded if one in plan.ported_modules]
+            new += [package.module_name(one) for one in loaded if one in plan.seeds]
+        kept = codebase.loaded_by(module for name, module in planner.custom_imports.items() if name in new)
+        new += sorted(
+            {self._name(install, one.module) for one in plan.ported.values() if one.module not in kept}
+        )
+        new += map(package.module_name, plan.imported)
         return None if new == old else list(dict.fromkeys(new))
 
-    def _is_plain(self, planner: Planner, name: str) -> bool:
-        """Whether a module of `custom_imports` has nothing to do with mmdet, and so runs as it is."""
-        codebase = planner.install.codebase
-        loaded = codebase.loaded_by([planner.custom_imports[name]])
-        imports = (one for module in loaded for one in codebase.file(module).imports)
-        return not name.startswith("mmdet") and not any(
-            one.module.startswith(("mmdet", "mmcv")) for one in imports
+    def _works_in_place(self, install: Install, plan: Plan, start: str) -> bool:
+        """Whether a module can still be imported by its old name. A package has no file that forwards."""
+        codebase = install.codebase
+
+        def works(module: str) -> bool:
+            if not any(one.module.startswith(("mmdet", "mmcv")) for one in codebase.file(module).imports):
+                return True
+            has_moved = module in plan.seeds or module in plan.ported_modules
+            forwards = not codebase.is_package(module) and f"{module}.py" not in install.inventory.scripts
+            return has_moved and (
+                forwards or (module in plan.ported_modules and bool(self._with_packages(install, module)))
+            )
+
+        loaded = codebase.loaded_by([start])
+        return not codebase.in_mmdet(start) and all(
+            works(one) for one in loaded if not codebase.in_mmdet(one)
         )
 
     def add(self, code: Modules, install: Install, plans: Iterable[Plan]) -> None:
         plans = list(plans)
         self._carry(code, install, plans)
-        self._port(code, install, {provider.module for plan in plans for provider in plan.ported.values()})
+        self._port(code, install, {module for plan in plans for module in plan.ported_modules})
+        if any(f"from {self._safe_load} import safe_load".encode() in text for text in code.files.values()):
+            code.files[f"{self._safe_load}.py"] = SAFE_LOAD.read_bytes()
 
     def _port(self, code: Modules, install: Install, starts: set[str]) -> None:
         codebase, modules = install.codebase, set()
         for start in starts:
-            modules |= install.leaves.closure([start]) or set()
+            modules |= install.porter.closure([start]) or set()
         for module in list(modules):
             modules |= self._with_packages(install, module) or set()
+        code.moved |= modules
         for module in sorted(modules):
             old, name = codebase.file_name(module), self._name(install, module)
             if old is None:
                 continue
             new = name.replace(".", "/") + ("/__init__.py" if codebase.is_package(module) else ".py")
-            code.files[new] = install.leaves.port(module, lambda other: self._name(install, other))
+            code.files[new] = install.porter.port(
+                module, lambda other: self._name(install, other), self._safe_load
+            )
             code.ported[old] = new
             _forward(code, install, module, new, name)
             for folder in (folder for folder in parents(new) if folder and new != old):
@@ -113,14 +146,17 @@ class Ports:
         modules = install.reach.of(seed for plan in plans for seed in plan.seeds)
         if not modules:
             return
-        named = {(p.module, p.registration.name): p for plan in plans for p in plan.kept.values()}
+        code.moved |= modules
+        named = {(p.module, p.registration.name): p for plan in plans for p in plan.carried_types.values()}
         registered: list[Provider] = [
             provider
             for providers in install.types.providers.values()
             for provider in providers
             if provider.module in modules and install.types.is_general(provider)
         ]
-        code.files.update(package.files(modules, registered, install.dataset_builder))
+        code.files.update(package.files(modules, registered, install.dataset_builder, self._safe_load))
+        if any(plan.is_patched for plan in plans):
+            code.files.update(package.stock_types(registered))
         for module in sorted(filter(codebase.file_name, modules)):
             old, new = codebase.file_name(module) or "", package.file_name(module)
             code.findings += obstacles.in_module(package, module, inventory.extensions)

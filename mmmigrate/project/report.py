@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -26,10 +27,12 @@ def _count(number: int, noun: str) -> str:
 def summary(project: MovedProject) -> list[str]:
     release = f"mmdet {project.release}" if project.release else "mmdet"
     kind = {"fork": "A fork of", "overlay": "Files to lay over", "plugin": "A project beside"}[project.kind]
-    fates = Counter("carried" if "carried" in (one.model, one.data) else "stock" for one in project.configs)
+    treatments = Counter(
+        "carried" if "carried" in (one.model, one.data) else "stock" for one in project.configs
+    )
     stock = f", with {_count(project.carried_stock, 'stock file')}" if project.carried_stock else ""
     rows = {
-        "configs": f"{len(project.configs)}, of which {fates['carried']} use carried code",
+        "configs": f"{len(project.configs)}, of which {treatments['carried']} use carried code",
         "ported": project.ported and f"{_count(len(project.ported), 'module')}, now ordinary 3.x code",
         "carried": (project.carried or stock) and f"{_count(len(project.carried), 'module')}{stock}",
         "skipped": project.skipped and _count(len(project.skipped), "file"),
@@ -37,23 +40,22 @@ def summary(project: MovedProject) -> list[str]:
         "linked": ", ".join([*project.linked][:3] + ["..."] * (len(project.linked) > 3)),
         "room": project.copied_bytes >= MUCH_ROOM and f"up to {gibibytes(project.copied_bytes)}",
         "also needs": ", ".join(project.packages),
+        "proof": project.configs and "not proved yet: nothing has been run",
     }
     return [f"{kind} {release}, for {project.target}", *(f"  {k:<12}{v}" for k, v in rows.items() if v)]
 
 
-def next_commands(project: MovedProject) -> list[str]:
-    """For a config that has a checkpoint, or else for the first."""
-    known = {config: checkpoint for checkpoint, config in project.checkpoints.items()}
-    ranked = sorted(project.configs, key=lambda one: one.path not in known)
-    if not ranked:
+def next_commands(project: MovedProject, source: str) -> list[str]:
+    """`source` is the folder of the old project."""
+    if not project.configs:
         return []
-    config, checkpoint = ranked[0].path, known.get(ranked[0].path)
+    output = project.output or "OUT"
+    old = os.path.relpath(os.path.realpath(source), os.path.realpath(output))
+    environment = f"../{os.path.basename(os.path.abspath(output))}-env"
     return [
-        f"cd {quote(project.output or 'OUT')} && export PYTHONPATH=$PWD",
-        " ".join(
-            ["mmmigrate verify", *map(_argument, filter(None, (config, checkpoint))), "--train-steps 2"]
-        ),
-        f"python MMDETECTION/tools/train.py {_argument(config)}",
+        f"cd {_argument(output)} && export PYTHONPATH=$PWD",
+        f"mmmigrate env . -o {quote(environment)} && source {quote(environment)}/bin/activate",
+        f"mmmigrate verify --against {_argument(old)}",
     ]
 
 
@@ -75,7 +77,7 @@ def _conversions(project: MovedProject) -> Iterator[str]:
         yield f"mmmigrate weights convert {_argument(checkpoint)} {options}"
 
 
-def page(project: MovedProject, causes: Sequence[list[Finding]]) -> str:
+def page(project: MovedProject, causes: Sequence[list[Finding]], source: str) -> str:
     def told(*severities: str) -> list[str]:
         return [f"{as_one(group, len(group))}\n" for group in causes if group[0].severity in severities]
 
@@ -86,9 +88,9 @@ def page(project: MovedProject, causes: Sequence[list[Finding]]) -> str:
         ("Needs a person", "", told("error"), "text"),
         (
             "Next",
-            "Run these where the new mmdet is installed. MMDETECTION is its checkout, or the folder `.mim` "
-            "in the installed package. The project's old `tools` are for the old release.",
-            next_commands(project),
+            "The move is not proved yet. These make an environment for it, and then run both projects and "
+            "compare them. The project's old `tools` are for 2.x: train with those of the new mmdet.",
+            next_commands(project, source),
             "sh",
         ),
         (

@@ -7,7 +7,7 @@ from typing import Iterable, Literal, Mapping
 
 from mmmigrate.findings import Finding
 
-Fate = Literal["stock", "ported", "carried"]
+Treatment = Literal["stock", "ported", "carried"]
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 REPORT = "MIGRATION.md"
 _PLACES_SHOWN = 3
@@ -16,8 +16,8 @@ _PLACES_SHOWN = 3
 @dataclass(frozen=True)
 class MovedConfig:
     path: str
-    model: Fate
-    data: Fate
+    model: Treatment
+    data: Treatment
 
 
 @dataclass(frozen=True)

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
 import re
 from dataclasses import dataclass, field
-from typing import Collection
+from typing import Collection, Iterator
 
-from mmmigrate.code.scripts.edits import CHECK_REWRITE, NOT_REWRITTEN
-from mmmigrate.code.scripts.rewrite import migrate_script
+from mmmigrate.code.rewrite import migrate_script
+from mmmigrate.code.script import NOT_REWRITTEN
 from mmmigrate.config.embedded import is_script
 from mmmigrate.config.options import Options
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Finding, MigrateError, Place
+from mmmigrate.knowledge.api import is_missing
+from mmmigrate.knowledge.porting import OTHER_TOOLBOXES
+from mmmigrate.knowledge.releases import V3
 from mmmigrate.knowledge.scripts import SHELL_SUFFIXES, STOCK_SCRIPT_FOLDERS
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.result import REPORT
+from mmmigrate.python.codebase import Codebase, module_of
 from mmmigrate.source.text import MAX_FILE_BYTES
 
-_EDITS_DATA = re.compile(rb"_dataloader\.dataset\S*(data_prefix|metainfo|filter_cfg|pipeline)|_evaluator\b")
+_IMPORTED = re.compile(r"(?:from|import) +(mm\w+)")
 
 
 @dataclass
@@ -28,23 +33,34 @@ class Scripts:
 
 
 def find_scripts(inventory: Inventory) -> list[str]:
-    """Those with no `__main__` block too, and shell scripts."""
+    """Those with no `__main__` block too, and shell scripts, but none of mmcv or of another toolbox."""
 
     def runs_mmdet(name: str) -> bool:
         is_inside = any(is_below(name, posixpath.join(root, "mmdet")) for root in inventory.mmdet_roots)
         module = None if is_inside else inventory.modules.get(name)
-        return module is not None and is_script(module.read().decode("latin-1"))
+        text = module.read().decode("latin-1").replace("\r", "\n") if module else ""
+        return is_script(text) or ("Config.fromfile(" in text and "register_module" not in text)
+
+    def is_foreign(name: str) -> bool:
+        module = inventory.modules.get(name)
+        imported = set(_IMPORTED.findall(module.read().decode("latin-1") if module else ""))
+        in_mmcv = any(
+            is_below(name, posixpath.dirname(one) or one) and "mmcv" in one.partition("/")[0]
+            for one in inventory.own_mmcv
+        )
+        return in_mmcv or ("mmdet" not in imported and not imported.isdisjoint(OTHER_TOOLBOXES))
 
     known = set(inventory.scripts)
     return [
         name
         for name in inventory.copied
         if name in known or name.endswith(SHELL_SUFFIXES) or runs_mmdet(name)
+        if not is_foreign(name)
     ]
 
 
 def move_scripts(
-    inventory: Inventory, taken: Collection[str], options: Options, carries_data: bool
+    inventory: Inventory, taken: Collection[str], options: Options, codebase: Codebase
 ) -> Scripts:
     """`taken` is the files that have a new text already."""
     scripts, stock, is_moved = Scripts(), [], _is_moved(inventory)
@@ -56,14 +72,8 @@ def move_scripts(
             stock.append(name)
         elif name not in taken and not (is_moved and set(name.split("/")) & set(STOCK_SCRIPT_FOLDERS)):
             _move(inventory, name, options, scripts, [inventory.folder, inventory.path(root or "")])
-    for name, content in scripts.files.items() if carries_data else ():
-        if _EDITS_DATA.search(content):
-            message = (
-                "this script now edits datasets under the keys of stock 3.x, "
-                "but a dataset whose type is `carried.*` keeps the arguments of 2.x"
-            )
-            fix = "for such a dataset, use `img_prefix`, `classes` and the old pipeline, and set no evaluator"
-            scripts.findings.append(CHECK_REWRITE.error(message, inventory.path(name), fix))
+    for name in scripts.files:
+        scripts.findings += _old_imports(codebase, name, {*taken, *scripts.files})
     if stock:
         message = (
             f"{len(stock)} scripts in the folders of mmdet's own tools and tests stay as they are for 2.x"
@@ -71,6 +81,23 @@ def move_scripts(
         fix = "use the tools of the new mmdet; for a script of your own there, run `mmmigrate code` on it"
         scripts.findings.append(NOT_REWRITTEN.note(message, inventory.path(stock[0]), fix))
     return scripts
+
+
+def _old_imports(codebase: Codebase, script: str, rewritten: Collection[str]) -> Iterator[Finding]:
+    """A module that only scripts import is neither ported nor carried."""
+    loaded = codebase.loaded_by([module_of(script)]) if script.endswith(".py") else ()
+    for module in sorted(
+        one for one in loaded if not codebase.in_mmdet(one) and codebase.file_name(one) not in rewritten
+    ):
+        file = codebase.file(module)
+        names: list[tuple[ast.AST, str]] = [
+            (one.node, one.dotted) for one in file.imports if not (one.level or one.is_guarded)
+        ]
+        names += [(use.nodes[0], name) for use in file.uses if not use.source.level for name in use.names[1:]]
+        for node, name in [pair for pair in names if is_missing(pair[1], V3)][:1]:
+            message = f"{script} imports this module, which is still for 2.x: 3.x has no `{name}`"
+            fix = "run `mmmigrate code` on it; or, if it has types, name it in a config's `custom_imports`"
+            yield NOT_REWRITTEN.error(message, file.place(node), fix)
 
 
 def _is_moved(inventory: Inventory) -> bool:
@@ -85,14 +112,15 @@ def _move(inventory: Inventory, name: str, options: Options, scripts: Scripts, f
         result = migrate_script(path, options, folders)
     except MigrateError as error:
         message = f"this script stays as it is: {error.finding.message}"
-        scripts.findings.append(NOT_REWRITTEN.warning(message, Place(path, error.finding.line)))
+        scripts.findings.append(NOT_REWRITTEN.error(message, Place(path, error.finding.line)))
         return
     if result.changed:
         scripts.files[name] = result.text.encode()
-    left = [finding for finding in result.findings if finding.severity != "note"]
-    if left:
-        lines = [f"line {one.line}: {one.message.splitlines()[0]}" for one in left]
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    if len(errors) > 1:  # A copy of one of mmdet's tools has dozens.
+        lines = [f"line {one.line}: {one.message.splitlines()[0]}" for one in errors]
         lines[3:] = [f"and {len(lines) - 3} more"] * (len(lines) > 3)
-        message = "\n".join([f"{name} needs a person in {len(left)} place{'s' * (len(left) > 1)}", *lines])
+        message = "\n".join([f"{name} needs a person in {len(errors)} places", *lines])
         fix = "follow its TODO comments; `mmmigrate code` on the old file says more about each"
-        scripts.findings.append(NOT_REWRITTEN.warning(message, Place(path, left[0].line), fix))
+        errors = [NOT_REWRITTEN.error(message, Place(path, errors[0].line), fix)]
+    scripts.findings += [*errors, *(finding for finding in result.findings if finding.severity == "warning")]

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any, Callable, Sequence
 
 from mmmigrate.config.options import Options
 from mmmigrate.inspect.datasets import is_wrapper, leaves, nested
-from mmmigrate.inspect.disguises import HIDDEN, Disguises
 from mmmigrate.inspect.own_types import named_types
+from mmmigrate.inspect.stand_ins import HIDDEN, StandIns
 from mmmigrate.knowledge.datasets import SPLITS
 from mmmigrate.project.plan import Plan, Planner
-from mmmigrate.rules.rule import Migration
+from mmmigrate.rules.rule import Migration, apply_rules, as_ours
 from mmmigrate.rules.v2_to_v3.evaluators import BEST_KEYS, LOOP_KEYS
 from mmmigrate.source.merge import DELETE
 from mmmigrate.source.tree import ConfigDict, as_list, clone, replacing, walk
 
+_POOLS = re.compile(r"(?i)adaptive_?(avg|max)_?pool")
+_NORMS = re.compile(r"BatchNorm|\bBN\b|norm_cfg")
 _FOR_THE_HOOK = ("type", "tmpdir", "gpu_collect", "broadcast_bn_buffer")
 
 
@@ -42,8 +45,24 @@ def migrate_with_plan(
     migration = options.apply_rules(replace(config, tree=tree))
     for restore in reversed(restorers):
         restore(migration.config)
+    batches = migration.config.dict_at("train_dataloader.batch_sampler")
+    if (
+        batches
+        and batches.type == "AspectRatioBatchSampler"
+        and not options.stock
+        and _needs_two_images(planner, plan)
+    ):
+        as_ours(batches, migration)
+        apply_rules([], migration)
     migration.original = config.tree
     return migration
+
+
+def _needs_two_images(planner: Planner, plan: Plan) -> bool:
+    """3.x does not fill up an epoch's last batch, and batch norm after global pooling stops at one image."""
+    parts = [one for (kind, _), one in {**plan.ported, **plan.carried_types}.items() if kind == "model"]
+    texts = (planner.install.codebase.file(one.module).text for one in parts)
+    return any(_POOLS.search(text) and _NORMS.search(text) for text in texts)
 
 
 def _scoped(cfg: ConfigDict, scope: str, key: str = "type") -> None:
@@ -53,17 +72,17 @@ def _scoped(cfg: ConfigDict, scope: str, key: str = "type") -> None:
 
 def _hide_types(tree: ConfigDict, plan: Plan, scope: str) -> Callable[[ConfigDict], None]:
     """For the ported types, and for carried hooks and optimizers."""
-    disguises = Disguises()
+    stand_ins = StandIns()
     for one in named_types(tree):
         key = one.kind, one.name
         if key in plan.ported:
             # A list of classes gets CocoDataset's arguments and evaluator.
-            disguises.put_on(one, "CocoDataset" if one.kind == "data" else HIDDEN)
+            stand_ins.hide(one, "CocoDataset" if one.kind == "data" else HIDDEN)
             if one.path == ("model", "backbone") and tree["model"].get("pretrained"):
                 tree["model"].move("pretrained", one.cfg)  # 2.x's detectors did this.
-        elif key in plan.kept and one.kind in ("hook", "optimizer") and len(one.path) == 1:
-            disguises.put_on(one, afterwards=f"{scope}.{one.name}")
-    return disguises.take_off
+        elif key in plan.carried_types and one.kind in ("hook", "optimizer") and len(one.path) == 1:
+            stand_ins.hide(one, afterwards=f"{scope}.{one.name}")
+    return stand_ins.restore
 
 
 def _hide_model(tree: ConfigDict, scope: str) -> Callable[[ConfigDict], None]:

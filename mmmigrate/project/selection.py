@@ -10,21 +10,21 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Callable, Sequence
 
-from mmmigrate.code.modules.codebase import parents
 from mmmigrate.config.gather import BORROWED, is_within
 from mmmigrate.config.options import require_config
 from mmmigrate.config.toolboxes import OTHER_TOOLBOX, foreign_configs
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import BAD_OPTION, Finding, MigrateError, Progress
-from mmmigrate.inspect.python_file import MAX_MODULE_BYTES, PythonFile
 from mmmigrate.project.inventory import Inventory
 from mmmigrate.project.stock import Stock
+from mmmigrate.python.codebase import parents
+from mmmigrate.python.module import MAX_MODULE_BYTES, PythonFile
 from mmmigrate.source.merge import BAD_BASE
 from mmmigrate.source.read.config import Config, ConfigReader
 from mmmigrate.source.text import read_source
 from mmmigrate.source.tree import walk
 
-_NAMES_STOCK_BASE = re.compile(r"the base '[^']*(_base_/|mmdet|_coco\.py)[^']*' is missing")
+_NAMES_STOCK_BASE = re.compile(r"_base_/|mmdet|_coco\.py")
 
 
 @dataclass
@@ -74,7 +74,7 @@ def select(
     selection.foreign = [name for name, config in read.items() if config in foreign]
     for name in (name for name in failures if name not in selection.foreign):
         finding = failures[name].finding
-        if finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.match(finding.message):
+        if finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.search(finding.subject or ""):
             on_missing_base(finding)
         if len(names) == 1:
             raise MigrateError(_with_advice(finding))

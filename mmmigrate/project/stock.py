@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
+import posixpath
 import re
 import tempfile
 import zipfile
@@ -13,25 +14,18 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Iterator, Mapping
 
-from mmmigrate.code.modules.codebase import Entry
+from mmmigrate.env import release as versions
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Code, MigrateError, Where
-from mmmigrate.inspect.python_file import MAX_MODULE_BYTES
 from mmmigrate.knowledge.releases import V2, Release, last_version, parse_release
 from mmmigrate.project.inventory import Inventory
+from mmmigrate.python.codebase import Entry
+from mmmigrate.python.module import MAX_MODULE_BYTES
 
 NEEDS_STOCK = Code("needs-stock-mmdet", "A project leans on files of stock mmdet 2.x, and none were given.")
 BAD_STOCK = Code("bad-stock-mmdet", "`--mmdet` names no wheel, checkout or install of an old mmdet.")
 
 _FIRST_WHEEL = Release(2, 3)
-_VERSION = re.compile(rb"""^__version__ *= *['"]([^'"]+)""", re.MULTILINE)
-_SETUP_VERSION = re.compile(rb"^MAJOR = (\d)\s+MINOR = (\d+)", re.MULTILINE)
-_PIN = re.compile(
-    rb"mmdet(?:ection)?\W{0,3}(?:[=~]=|-b|v|version|tree/v)?\W{0,2}v?(2\.\d+\.\d+)", re.IGNORECASE
-)
-_MAY_PIN = re.compile(
-    r"(?i)(requirements.*\.(txt|in)|environment.*\.ya?ml|dockerfile.*|readme.*|install.*\.md)"
-)
 _LICENCE = re.compile(r"(?i)(licen[cs]e|notice)(\.\w+)?")
 
 
@@ -48,25 +42,26 @@ class Stock:
 
 def release_of(files: Mapping[str, Entry], root: str = "") -> Release | None:
     """The release that the mmdet in `root` states."""
-    prefix = f"{root}/" if root else ""
-    if (file := files.get(f"{prefix}mmdet/version.py")) and (match := _VERSION.search(file.read())):
-        return parse_release(match[1].decode("latin-1"))
-    # The first releases wrote that file when they were installed.
-    if (file := files.get(f"{prefix}setup.py")) and (match := _SETUP_VERSION.search(file.read())):
-        return Release(int(match[1]), int(match[2]))
-    if file and os.path.isfile(stated := os.path.join(os.path.dirname(file.path), "mmdet", "VERSION")):
-        return parse_release(read_bytes(stated, 2**10).decode("latin-1"))
-    return None
+
+    def read(name: str) -> bytes:
+        if file := files.get(posixpath.join(root, name)):
+            return file.read()
+        setup = files.get(posixpath.join(root, "setup.py"))
+        return _read(os.path.join(os.path.dirname(setup.path), name)) if setup else b""
+
+    return parse_release(str(versions.stated_version(read)))
 
 
 def pinned_version(inventory: Inventory) -> str | None:
     """The version of 2.x that the project's requirements or instructions name."""
-    names = [name for name in inventory.copied if _MAY_PIN.fullmatch(name.rpartition("/")[2])]
-    for name in sorted(names, key=lambda name: (name.lower().endswith(".md"), "detect" not in name)):
-        with contextlib.suppress(MigrateError):
-            if match := _PIN.search(read_bytes(inventory.path(name), MAX_MODULE_BYTES)):
-                return match[1].decode()
-    return None
+    found = versions.pinned_version(inventory.copied, lambda name: _read(inventory.path(name)))
+    return str(found) if found and found.major == 2 else None
+
+
+def _read(path: str) -> bytes:
+    with contextlib.suppress(MigrateError):
+        return read_bytes(path, MAX_MODULE_BYTES)
+    return b""
 
 
 def ask_for_stock(reason: str, at: Where, release: Release | None, pinned: str | None) -> MigrateError:

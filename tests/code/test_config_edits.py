@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_code, migrate_config
+from mmmigrate.findings import has_errors
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
+from tests.code import programs
 from tests.code.edits import EDITS, HEADER
 from tests.conftest import TARGET
 
@@ -15,33 +17,60 @@ ON_2X = """
 import json, sys
 dumps = {}
 for name, text in json.load(sys.stdin).items():
-    exec(text, scope := {})
-    dumps[name] = {key: repr(value) for key, value in scope["cfg"]._cfg_dict.to_dict().items()}
+    try:
+        exec(text, scope := {})
+    except (AttributeError, KeyError):
+        continue  # Some generated edits do not go together.
+    dumps[name] = {key: repr(value) for key, value in scope["final"]._cfg_dict.to_dict().items()}
 json.dump(dumps, open("dumps.json", "w"))
 """
 
 
-@pytest.mark.mmdet(3)
-def test_the_edits_mean_the_same_in_real_mmdet(rewrite, stack_python):
+def compared_in_real_mmdet(scripts, python):
+    """The scripts that run on 2.28 and are migrated with no error. Each gives the same config."""
     from mmengine import Config
 
     def settings(cfg):
-        return {key: value for key, value in cfg.to_dict().items() if key in SETTINGS}
+        return {key: value for key, value in cfg.to_dict().items() if key in SETTINGS - {"custom_imports"}}
 
-    scripts = {name: HEADER + text for name, text in EDITS.items()}
-    subprocess.run([stack_python(2), "-c", ON_2X], input=json.dumps(scripts), text=True, check=True)
-    new = {}
-    for name, text in scripts.items():
-        Path("train.py").write_text(text)
-        new[name] = migrate_code("train.py", to=TARGET).files[0].text
+    subprocess.run([python, "-c", ON_2X], input=json.dumps(scripts), text=True, check=True)
+    dumps, new = json.loads(Path("dumps.json").read_text()), {}
+    for name in dumps:
+        Path("train.py").write_text(scripts[name])
+        result = migrate_code("train.py", to=TARGET).files[0]
+        assert has_errors(result.findings) == ("TODO" in result.text)
+        new.update({} if has_errors(result.findings) else {name: result.text})
     Path("base.py").write_text(migrate_config("base.py", to=TARGET).text)
-    for name, dump in json.loads(Path("dumps.json").read_text()).items():
-        Path("dump.py").write_text(
-            "".join(f"{key} = {text}\n" for key, text in dump.items() if key in V2_SETTINGS)
-        )
+    for name, text in new.items():
+        lines = (f"{key} = {value}\n" for key, value in dumps[name].items() if key in V2_SETTINGS)
+        Path("dump.py").write_text("".join(lines))
         migrate_config("dump.py", to=TARGET, source="2.28", output="expected.py")
-        exec(new[name], scope := {})
-        assert settings(scope["cfg"]) == settings(Config.fromfile("expected.py")), new[name]
+        exec(text, scope := {})
+        assert settings(scope["final"]) == settings(Config.fromfile("expected.py")), scripts[name] + text
+    return list(new)
+
+
+@pytest.mark.mmdet(3)
+@pytest.mark.parametrize("count", [30, pytest.param(600, marks=pytest.mark.sweep)])
+def test_the_edits_mean_the_same_in_real_mmdet_or_are_an_error(count, rewrite, stack_python):
+    scripts = {name: f"{HEADER}{text}final = cfg\n" for name, text in EDITS.items()}
+    generated = {str(seed): programs.program(seed) for seed in range(count)}
+    same = compared_in_real_mmdet({**scripts, **generated}, stack_python(2))
+    print(len(same) - len(scripts), "of", count, "generated scripts have no error")
+    assert set(scripts) < set(same)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(programs.wrapped(one, "c.optimizer.lr = 0.5") for one in programs.FOLLOWED.values()),
+        *(programs.wrapped(programs.FOLLOWED["function"], one) for one in programs.EDITS),
+    ],
+)
+def test_the_ordinary_forms_are_followed(text, rewrite):
+    result = rewrite(HEADER + text)
+    assert not has_errors(result.findings)
+    assert text not in result.text
 
 
 @pytest.mark.parametrize("name", EDITS)
@@ -58,7 +87,7 @@ def test_expressions_and_comments_stay(rewrite):
     text = rewrite(
         HEADER + EDITS["another policy"] + EDITS["whole pipelines"] + "cfg.optimizer.lr = 1 / 8  # Low.\n"
     ).text
-    for kept in ("= epochs + 1", "# From the disk.", "dataset.pipeline = steps", "1 / 8", "# Low."):
+    for kept in ("=epochs", "# From the disk.", "dataset.pipeline = steps", "1 / 8", "# Low."):
         assert kept in text
 
 
@@ -72,21 +101,27 @@ def test_a_call_runs_once(rewrite):
 @pytest.mark.parametrize(
     "line",
     [
-        "for split in ('train', 'val'): cfg.data[split].ann_file = 'a.json'",
-        "for dataset in (cfg.data.train, cfg.data.val): dataset.img_prefix = 'a/'",
+        "for split in splits(): cfg.data[split].ann_file = 'a.json'",
+        "for _ in range(2): cfg.data.train.pipeline.pop(3)",
+        "tune(cfg)",
+        "tune(cfg.optimizer)",
+        "configs = [cfg]",
+        "print('fp16' in cfg)",
         "cfg.data.train.pipeline = make_pipeline()",
         "cfg.data.train.update(**settings())",
         "cfg.lr_config = schedule()",
-        "cfg.data.val.ann_file += '.new'",
+        "cfg.data.train.pipeline += [dict(type='Pad')]",
+        "globals()['cfg'].optimizer.lr = 1",
+        "cfg.optimizer.setdefault('paramwise_cfg', {})",
         "cfg.merge_from_dict(arguments.cfg_options)",
         "cfg.data.train.ann_file = cfg.data.val.ann_file = 'a.json'",
         "print(cfg.lr_config.policy)",
-        "setattr(cfg.optimizer_config, 'grad_clip', None)",
+        "setattr(cfg, key, None)",
     ],
 )
 def test_what_is_not_followed_gets_a_finding_and_a_comment(line, rewrite):
     result = rewrite(f"{HEADER}{line}\n")
-    assert 6 in [finding.line for finding in result.findings if finding.severity != "note"]
+    assert 6 in [finding.line for finding in result.findings if finding.severity == "error"]
     assert "# TODO(mmmigrate): " in result.text
 
 

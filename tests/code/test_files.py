@@ -1,6 +1,7 @@
 """Names, notebooks, shell commands, and the command itself."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -29,13 +30,8 @@ def notebook(*sources):
 def test_calls_get_their_successors(rewrite):
     result = rewrite(INFERENCE)
     assert result.findings == ()
-    for line in (
-        "model = init_detector('base.py', 'old.pth', device='cpu')",
-        "result = detect_by_class(model, 'é.png')",
-        "print(class_names(model), mmengine.fileio.load('a.json'), mmcv.imread('é.png'))",
-        "draw_detections(model, 'é.png', result, out_file='out.png')",
-    ):
-        assert line in result.text.splitlines()
+    assert "detect_by_class as inference_detector, load_model as init_detector" in result.text
+    assert result.text.endswith(INFERENCE.partition("\n\n")[2].replace("mmcv.load", "mmengine.fileio.load"))
     assert "# Two of them." in result.text
 
 
@@ -60,6 +56,14 @@ def test_a_script_for_3x_is_left_alone(rewrite):
         "import mmdet\ndataset.format_results(results)",
         "from mmdet.datasets import CocoDataset\nCocoDataset.CLASSES = ('a',)",
         "import os\nfrom mmdet.apis import *",
+        "import mmcv\nload = getattr(mmcv, 'load')",
+        "from mmdet.datasets import builder\nbuilder.worker_init_fn(1)",
+        "from mmdet.apis import init_detector\ndef run(net, x):\n    return net(x)\n"
+        "run(init_detector('base.py').eval(), 1); init_detector('base.py')(1)",
+        "from mmdet.apis import init_detector\nimport mine\nmine.run(init_detector('base.py'))",
+        "from mmdet.datasets import build_dataset\none = dict(type='CocoDataset')\nbuild_dataset(one)",
+        "from mmdet.datasets import CocoDataset\nCocoDataset('a.json', [])",
+        "import os, mmdet\nos.system('python tools/train.py a.py --cfg-options optimizer.lr=1')",
         "from mmdet.datasets import PIPELINES\n@PIPELINES.register_module()\nclass Mine: pass",
     ],
 )
@@ -96,36 +100,29 @@ def test_a_notebook_keeps_all_but_its_code(rewrite):
     assert not rewrite(result.text, "train.ipynb").changed
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("--cfg-options optimizer.lr=0.1 mine=2", "--cfg-options optim_wrapper.optimizer.lr=0.1 mine=2"),
-        (
-            "--cfg-options data.val.ann_file=$D/v.json",
-            '--cfg-options val_dataloader.dataset.ann_file="$D/v.json" val_evaluator.ann_file="$D/v.json"',
-        ),
-        ("--cfg-options lr_config.step='[2,4]'", "--cfg-options param_scheduler.1.milestones='[2,4]'"),
-        ("--seed 3 --resume-from a.pth", "--cfg-options randomness.seed=3 --resume a.pth"),
-    ],
-)
-def test_a_shell_script_gets_the_new_keys(old, new, rewrite):
-    result = rewrite(f"#!/bin/sh\npython tools/train.py base.py {old} > log\n", "run.sh")
-    assert (result.text, result.findings) == (f"#!/bin/sh\npython tools/train.py base.py {new} > log\n", ())
-    assert not rewrite(result.text, "run.sh").changed
+def test_what_a_magic_runs_is_migrated_too(rewrite):
+    cells = ["from mmcv import Config\ncfg = Config.fromfile('base.py')", "%time cfg.data.val.ann_file = 'a'"]
+    result = rewrite(notebook(*cells, "!ls {cfg.data.val.img_prefix}"), "a.ipynb")
+    assert "%time cfg.val_dataloader.dataset.ann_file = 'a'; cfg.val_evaluator.ann_file = 'a'" in result.text
+    assert [one.message[:15] for one in result.findings] == ["cell 4, line 1:"]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "pip install mmcv-full",
-        "tools/test.py base.py --gpu-id 1",
-        "train.py base.py --cfg-options lr_config.warmup=None",
-    ],
-)
-def test_a_command_that_cannot_be_rewritten_is_marked(line, rewrite):
-    result = rewrite(f"cd work\n{line}\n", "run.sh")
-    assert [(one.severity, one.line) for one in result.findings] == [("error", 2)]
-    assert result.text.splitlines()[1].startswith("# TODO(mmmigrate): ")
+def test_a_todo_is_an_error_until_it_is_deleted(rewrite):
+    marked = rewrite("import mmdet\nmodel.forward_dummy(x)\n").text
+    assert [(one.severity, one.line) for one in rewrite(marked).findings] == [("error", 3)]
+    assert rewrite(re.sub(".*TODO.*", "", marked)).findings == ()
+
+
+def test_onnx_export_is_sent_to_mmdeploy(rewrite):
+    text = "import torch\nfrom mmdet.core.export import build_model_from_cfg as load\n"
+    findings = rewrite(f"{text}net = load(1, 2)\ntorch.onnx.export(net)\n").findings
+    assert [(one.line, "MMDeploy" in one.fix) for one in findings] == [(3, True), (4, True)]
+
+
+def test_the_rank_is_taken_in_both_spellings(rewrite):
+    text = "import argparse, mmcv\nparser = argparse.ArgumentParser()\nparser.add_argument('--local_rank')\n"
+    exec(rewrite(text).text.replace(", mmcv", ""), scope := {})
+    assert [scope["parser"].parse_args([f"--local{c}rank=1"]).local_rank for c in "-_"] == ["1", "1"]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +142,7 @@ def test_the_command_checks_writes_and_never_runs_the_script(cli, tmp_path):
     script = tmp_path / "run.py"
     script.write_text(f"open('ran', 'w')\n{INFERENCE}", encoding="utf-8")
     assert cli("code", "run.py", "--check").code == 1
-    assert "+result = detect_by_class" in cli("code", "run.py", "--diff").out
+    assert "+from mmmigrate.scripting import detect_by_class" in cli("code", "run.py", "--diff").out
     assert cli("code", "run.py", "-o", "run.py").code == 2
     assert cli("code", "run.py", "--in-place", "--format", "json").json["files"][0]["changed"]
     assert not migrate_code(script).files[0].changed

@@ -6,14 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from PIL import Image, ImageChops
 
 from mmmigrate import convert_weights, migrate_project
-from mmmigrate.knowledge.scripts import MOVED_MODULES, SCRIPT_NAMES
 from tests.conftest import TARGET
 from tests.trained import shapes
 
@@ -56,11 +54,3 @@ def test_it_trains_evaluates_and_draws_with_no_hand_edit(tmp_path, base_text, st
         np.testing.assert_allclose(now, was, atol=0.01)
     assert after["after training"] == before["after training"]
     assert (after["coco"], after["own"]) == pytest.approx((before["coco"], before["own"]), abs=0.001)
-
-
-def test_every_successor_exists():
-    code = "\n".join("from {} import {}".format(*name.rsplit(".", 1)) for name in SCRIPT_NAMES.values())
-    # In a process of its own, since the helpers install the hook.
-    subprocess.run([sys.executable, "-c", code], check=True)
-    for modules in MOVED_MODULES.values():
-        assert all(map(import_module, modules.split()))

@@ -153,10 +153,13 @@ def test_a_missing_stock_base_asks_for_mmdet_too(move):
 
 def test_leaves_need_no_stock_files_and_only_what_is_asked_for_moves(move, tmp_path):
     moved = move(PLUGIN, configs="configs/leaves.py")
-    assert (moved.ported, moved.carried) == ({"lab/leaves.py": "ported/lab/leaves.py"}, {})
+    assert moved.ported == {"lab/leaves.py": "ported/lab/leaves.py"}
+    assert {code for code, *_ in said(moved)} == {"not-ported"}  # The rest of what `custom_imports` loads.
     assert sorted(path.name for path in (tmp_path / "new/configs").iterdir()) == ["leaves.py", "runtime.py"]
     assert read_config(tmp_path / "new/configs/leaves.py").tree["custom_imports"]["imports"] == [
-        "ported.lab.leaves"
+        "carried",
+        "ported.lab.leaves",
+        "carried.lab.training",
     ]
 
 
@@ -253,7 +256,7 @@ def test_two_modules_with_one_type_are_told_apart_by_custom_imports(move, tmp_pa
     moved = move({**TOY_FORK, **files, "configs/clear.py": child + "custom_imports = dict(imports='two')\n"})
     assert said(moved) == [("ambiguous-type", "one.py", 3)]
     imports = read_config(tmp_path / "new/configs/clear.py").tree["custom_imports"]["imports"]
-    assert imports == ["carried", "carried.two"]
+    assert imports == ["carried", "two", "carried.two"]
 
 
 def test_a_config_that_a_model_names_moves_too(move, tmp_path):
@@ -451,11 +454,14 @@ def test_scripts_are_rewritten_and_stay_executable(example, tmp_path):
     assert os.access(tmp_path / "new/run.sh", os.X_OK)
 
 
-def test_a_script_that_edits_a_carried_dataset_is_reported(example, wheel, tmp_path):
+def test_a_script_edits_a_carried_dataset_under_its_own_keys(example, wheel, tmp_path):
     dataset = example / "harbour/dataset.py"
     dataset.write_text(dataset.read_text() + "\n    def __len__(self):\n        return 1\n")
-    moved = migrate_project(example, output=tmp_path / "new", mmdet=wheel)
-    assert ("check-rewrite", "detect.py", None) in said(moved)
+    migrate_project(example, output=tmp_path / "new", mmdet=wheel)
+    edits = [
+        line for line in (tmp_path / "new/detect.py").read_text().splitlines() if line.startswith("cfg.")
+    ]
+    assert edits == ['cfg.test_dataloader.dataset.ann_file = "data/all.json"']
 
 
 def test_the_stock_scripts_of_a_fork_leave_a_second_run_nothing_to_do(move, tmp_path):

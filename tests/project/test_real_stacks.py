@@ -20,7 +20,7 @@ from tests.project.comparison import (
 )
 from tests.project.fixtures import EXAMPLE, PLUGIN, TOY_FORK, write
 
-pytestmark = pytest.mark.mmdet(3)
+pytestmark = [pytest.mark.mmdet(3), pytest.mark.fork]
 
 FATES = {
     "leaves": ("ported", "stock"),

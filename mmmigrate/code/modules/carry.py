@@ -9,27 +9,26 @@ import re
 from pathlib import Path
 from typing import Collection, Iterable, Mapping, Sequence
 
-from mmmigrate.code.modules.codebase import Codebase, Target, parents, sets_all
-from mmmigrate.code.modules.edits import Edits
-from mmmigrate.code.modules.imports import redirect_imports
-from mmmigrate.code.modules.names import Successor, in_mmcv, is_gone, moved
+from mmmigrate.code.modules import new_torch
 from mmmigrate.code.modules.reach import Reach
 from mmmigrate.code.modules.types import Provider
-from mmmigrate.inspect.python_file import Import, PythonFile
+from mmmigrate.knowledge.aliases import FORKED_API_VERSIONS
+from mmmigrate.knowledge.api import GONE_MODULES, is_lost, row_of
 from mmmigrate.knowledge.porting import (
     FIRST_WITH_PLAIN_COCO_API,
-    FORKED_API_VERSIONS,
-    MMCV_ADAPTED,
-    MMCV_GONE_MODULES,
-    MMCV_MOVED,
     OTHER_TOOLBOXES,
     SNAKE_CASE_COCO,
 )
+from mmmigrate.python.codebase import Codebase, Symbol, parents, sets_all
+from mmmigrate.python.editor import Editor
+from mmmigrate.python.imports import Successor, moved, redirect_imports
+from mmmigrate.python.module import Import, PythonFile
 
 ADAPTERS = Path(__file__).parents[2] / "runtime" / "carried"
 MARK = "Made by mmmigrate."
 """In the `__init__.py` of each package that is written, by which a later run knows it."""
 
+STOCK_TYPES = "stock_types"
 _INIT = f'''"""Code for MMDetection {{release}}, carried to 3.x. A config names its types as `{{name}}.Type`.
 
 {MARK}
@@ -57,7 +56,11 @@ class Package:
         root = posixpath.join(self.codebase.root, "")
         is_inside = f"{module}/".startswith(root)
         inner = python_name(module[len(root) :] if is_inside else f"outer/{module}")
-        return f"own.{inner}" if inner.partition(".")[0] in ("adapters", "index", "registry") else inner
+        return (
+            f"own.{inner}"
+            if inner.partition(".")[0] in ("adapters", "index", "registry", STOCK_TYPES)
+            else inner
+        )
 
     def module_name(self, module: str) -> str:
         return f"{self.name}.{self._inner_name(module)}".rstrip(".")
@@ -73,20 +76,26 @@ class Package:
             # A backbone is often registered with several toolboxes at once.
             stand_in = "get_logger" if name == "get_root_logger" else "UNUSED" if name.isupper() else None
             return Successor(adapters, stand_in) if stand_in else None
-        if in_mmcv(dotted) and (name in MMCV_ADAPTED or is_gone(dotted)):
-            return Successor(adapters, MMCV_ADAPTED.get(name, name))
+        if (row := row_of(dotted)) and row.adapter:
+            return Successor(adapters, row.adapter)
+        if is_lost(dotted):
+            return Successor(adapters, name)
         if dotted in SNAKE_CASE_COCO and self.release < FIRST_WITH_PLAIN_COCO_API:
             return Successor.at(SNAKE_CASE_COCO[dotted])
-        return moved(dotted)
+        return moved(dotted, "carried")
 
-    def files(self, modules: Collection[str], types: Iterable[Provider], builder: str) -> dict[str, bytes]:
+    def files(
+        self, modules: Collection[str], types: Iterable[Provider], builder: str, safe_load: str | None
+    ) -> dict[str, bytes]:
         """Each file of the package. `builder` is the module whose `build_dataset` the project used."""
         modules = [module for module in modules if self._inner_name(module)]
-        asked: dict[str, dict[str, Target]] = {}
+        asked: dict[str, dict[str, Symbol]] = {}
         for module in modules:
             for (holder, name), target in self.reach.needs(module).names.items():
                 asked.setdefault(holder, {})[name] = target
-        files = {self.file_name(one): self._module(one, asked.get(one, {})) for one in sorted(modules)}
+        files = {
+            self.file_name(one): self._module(one, asked.get(one, {}), safe_load) for one in sorted(modules)
+        }
         for folder in {folder for file in files for folder in parents(file) if folder}:
             files.setdefault(f"{folder}/__init__.py", b"")
         release = "{}.{}".format(*self.release)
@@ -97,6 +106,15 @@ class Package:
             {f"{self.name}/adapters/{file.name}": file.read_bytes() for file in ADAPTERS.glob("*.py")}
         )
         return files
+
+    def stock_types(self, types: Iterable[Provider]) -> dict[str, bytes]:
+        """A module that imports all of mmdet's types, which are otherwise imported on first use."""
+        names = {self.module_name(one.module) for one in types if self.codebase.in_mmdet(one.module)}
+        lines = [
+            '"""Import this before a module that changes mmdet."""\n',
+            *(f"import {one}" for one in sorted(names)),
+        ]
+        return {f"{self.name}/{STOCK_TYPES}.py": "\n".join([*lines, ""]).encode()}
 
     def _index(self, types: Iterable[Provider], builder: str) -> str:
         table: dict[str, set[str]] = {}
@@ -114,11 +132,14 @@ class Package:
             ]
         )
 
-    def _module(self, module: str, asked: Mapping[str, Target]) -> bytes:
+    def _module(self, module: str, asked: Mapping[str, Symbol], safe_load: str | None) -> bytes:
         file = self.codebase.file(module)
-        edits = Edits(file)
-        redirect_imports(file, _CarriedPlaces(self, module, asked), edits)
-        if self.release < FIRST_WITH_PLAIN_COCO_API and any(one in file.text for one in FORKED_API_VERSIONS):
+        edits = Editor(file)
+        redirect_imports(edits, _CarriedPlaces(self, module, asked))
+        new_torch.mend(edits, safe_load)
+        if self.release < FIRST_WITH_PLAIN_COCO_API and any(
+            one in file.text for one in FORKED_API_VERSIONS.values()
+        ):
             _accept_plain_coco_api(file, edits)
         if module == self.codebase.mmdet:
             edits.append(_MMDET_INIT.format(*self.release))
@@ -126,7 +147,7 @@ class Package:
             for node in filter(sets_all, file.tree.body):
                 edits.remove_lines(node)
             passed = {
-                name: self._spelt(to) for name, to in sorted(asked.items()) if to != Target(module, name)
+                name: self._spelt(to) for name, to in sorted(asked.items()) if to != Symbol(module, name)
             }
             if passed:
                 lines = "".join(f"    {name!r}: {target!r},\n" for name, target in passed.items())
@@ -135,17 +156,17 @@ class Package:
                 )
         return edits.result()
 
-    def _spelt(self, target: Target) -> str:
+    def _spelt(self, target: Symbol) -> str:
         if target.is_outside:
-            return ":".join(self.successor(target.dotted) or (target.module, target.name or ""))
+            return ":".join((self.successor(target.dotted) or (target.module, target.name or ""))[:2])
         return self.module_name(target.module) + (f":{target.name}" if target.name else "")
 
 
-def _accept_plain_coco_api(file: PythonFile, edits: Edits) -> None:
+def _accept_plain_coco_api(file: PythonFile, edits: Editor) -> None:
     for node in ast.walk(file.tree):
         if not isinstance(node, ast.Compare) or not isinstance(node.ops[0], ast.GtE):
             continue
-        if getattr(node.comparators[0], "value", None) in FORKED_API_VERSIONS:
+        if getattr(node.comparators[0], "value", None) in FORKED_API_VERSIONS.values():
             edits.replace(node, "True")
 
 
@@ -164,19 +185,19 @@ class _CarriedPlaces:
             if one in needs.starred:
                 return [Successor(module, name) for name in needs.starred[one]]
             return None if one.level else [Successor(module, one.alias.name)]
-        if one.dotted in MMCV_GONE_MODULES:
+        if one.dotted in GONE_MODULES:
             return []
         if one.name == "*" and one.module.partition(".")[0] == "mmcv":
             return self._of_star(one.module)
         new = self._package.successor(one.dotted)
-        return None if new is None else [new._replace(module=new.module or "builtins")]
+        return None if new is None else [new]
 
     def _of_star(self, module: str) -> list[Successor]:
         """The names that the file may have taken from a module of mmcv, and what remains of that module."""
         file = self._codebase.file(self._module)
         free = file.names - file.bindings.keys() - file.definitions.keys() - file.assigned.keys()
-        changed = sorted(name for name in free if name in MMCV_MOVED or name in MMCV_ADAPTED)
-        found = [] if module in MMCV_GONE_MODULES else [Successor(module, "*")]
+        changed = sorted(name for name in free if row_of(f"{module}.{name}"))
+        found = [] if module in GONE_MODULES else [Successor(module, "*")]
         for name in changed:
             if new := self._package.successor(f"{module}.{name}"):
                 found.append(new if new.name == name else new._replace(name=f"{new.name} as {name}"))

@@ -10,12 +10,12 @@ from importlib.machinery import PathFinder
 from typing import Collection, Iterable, Iterator
 
 from mmmigrate.code.modules.carry import Package, is_stray
-from mmmigrate.code.modules.codebase import Codebase, Target
-from mmmigrate.code.modules.names import is_gone
 from mmmigrate.code.modules.types import Provider
 from mmmigrate.findings import Code, Finding
-from mmmigrate.inspect.python_file import Import, PythonFile
-from mmmigrate.knowledge.porting import MMCV_MOVED, OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
+from mmmigrate.knowledge.api import NAMES, is_lost
+from mmmigrate.knowledge.porting import OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
+from mmmigrate.python.codebase import Codebase, Symbol
+from mmmigrate.python.module import Import, PythonFile
 
 COMPILED_OPERATOR = Code("compiled-operator", "A module needs an operator that its project compiles.")
 MISSING_MODULE = Code("missing-module", "A module imports something that the project does not have.")
@@ -23,7 +23,7 @@ NOT_PORTED = Code("not-ported", "A project's own code relies on something that t
 
 _LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
 _OF_A_PROGRAM = ("build_detector", "build_dataset", "train_detector", "init_detector", "parse_args")
-_RENAMED_OPERATORS = [old for old, new in MMCV_MOVED.items() if new.startswith("mmcv.ops.")]
+_RENAMED_OPERATORS = [row.name for row in NAMES if str(row.successor).startswith("mmcv.ops.")]
 _COME_WITH_MMDET = frozenset(
     """
     mmdet mmcv mmengine torch torchvision numpy cv2 PIL matplotlib pycocotools scipy six terminaltables yaml
@@ -34,10 +34,22 @@ _COME_WITH_MMDET = frozenset(
 
 def in_module(package: Package, module: str, extensions: Collection[str]) -> Iterator[Finding]:
     """`extensions` are the names of the modules that the project's setup scripts compile."""
-    codebase = package.codebase
-    file, missing = codebase.file(module), package.reach.needs(module).missing
+    file = package.codebase.file(module)
     if file.fault:
         yield file.fault
+    yield from _in_imports(package, module, extensions)
+    if start := next(filter(starts_a_run, file.tree.body), None):
+        message = "a config needs this module's types, and importing it would run this line"
+        yield NOT_PORTED.error(message, file.place(start), "put it under `if __name__ == '__main__':`")
+    yield from _old_operator_attribute(file)
+    for node in imports_by_string(file):
+        message = "a module that is imported by a string is not followed, and comes from 3.x"
+        yield NOT_PORTED.error(message, file.place(node), "write an import statement, and move again")
+
+
+def _in_imports(package: Package, module: str, extensions: Collection[str]) -> Iterator[Finding]:
+    codebase = package.codebase
+    file, missing = codebase.file(module), package.reach.needs(module).missing
     for one in file.imports:
         if one in codebase.passed_on(module) or (one.name not in (None, "*") and one.bound not in file.names):
             continue
@@ -57,21 +69,22 @@ def in_module(package: Package, module: str, extensions: Collection[str]) -> Ite
         elif is_outside and top in OTHER_TOOLBOXES and not is_optional and not package.successor(one.dotted):
             message = f"`{one.dotted}` is from a release of {top} that cannot be installed beside 3.x"
             yield NOT_PORTED.error(message, at, "import its counterpart in the new release, or copy it here")
-    if start := next(filter(starts_a_run, file.tree.body), None):
-        message = "a config needs this module's types, and importing it would run this line"
-        yield NOT_PORTED.error(message, file.place(start), "put it under `if __name__ == '__main__':`")
+
+
+def _old_operator_attribute(file: PythonFile) -> Iterator[Finding]:
     bases = (base for node in file.definitions.values() for base in getattr(node, "bases", ()))
     if any(getattr(base, "id", None) in _RENAMED_OPERATORS for base in bases):
         reads = (node for node in ast.walk(file.tree) if isinstance(node, ast.Attribute))
         if read := next((one for one in reads if one.attr == "deformable_groups"), None):
             message = "mmcv's deformable convolutions call this attribute `deform_groups`"
             yield NOT_PORTED.error(message, file.place(read), "rename it throughout the carried module")
-    if "import_module" in file.text or "__import__" in file.names:
-        for node in ast.walk(file.tree):
-            is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
-            if is_text and re.fullmatch(r"mmdet\.[\w.]*", getattr(node, "value", "")):
-                message = "a module that is imported by a string is not followed, and comes from 3.x"
-                yield NOT_PORTED.error(message, file.place(node), "write an import statement, and move again")
+
+
+def imports_by_string(file: PythonFile) -> list[ast.Constant]:
+    """The names of mmdet's modules that it may hand to `import_module`."""
+    nodes = ast.walk(file.tree) if "import_module" in file.text or "__import__" in file.names else ()
+    texts = (node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return [node for node in texts if re.fullmatch(r"mmdet\.[\w.]*", str(node.value))]
 
 
 def starts_a_run(node: ast.stmt) -> bool:
@@ -99,8 +112,8 @@ def in_type(codebase: Codebase, provider: Provider) -> Iterator[Finding]:
     for module, node in _ancestry(codebase, provider.module, definition):
         file = codebase.file(module)
         for base in node.bases:
-            target = codebase.definition(module, base) or Target("")
-            if target.is_outside and is_gone(target.dotted):
+            target = codebase.definition(module, base) or Symbol("")
+            if target.is_outside and is_lost(target.dotted):
                 message = f"{name} is built on mmcv 1.x's {target.name}, which has no counterpart in 3.x"
                 yield NOT_PORTED.error(message, file.place(node), "write it anew on mmengine's classes")
                 return
@@ -119,7 +132,7 @@ def in_type(codebase: Codebase, provider: Provider) -> Iterator[Finding]:
             if (
                 is_inside
                 and not use.source.level
-                and is_gone(use.source.dotted if use.source.name else dotted)
+                and is_lost(use.source.dotted if use.source.name else dotted)
             ):
                 message = f"`{dotted}` has no counterpart in 3.x, so this line fails if it is reached"
                 yield NOT_PORTED.warning(message, file.place(use.nodes[0]))

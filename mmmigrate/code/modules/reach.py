@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Iterable
 
-from mmmigrate.code.modules.codebase import Codebase, Target, parents
 from mmmigrate.code.modules.types import Provider, Types
-from mmmigrate.inspect.python_file import Import
 from mmmigrate.knowledge.porting import Kind
+from mmmigrate.python.codebase import Codebase, Symbol, parents
+from mmmigrate.python.module import Import
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Needs:
     """What one module takes from the others."""
 
     modules: set[str] = field(default_factory=set)
-    names: dict[tuple[str, str], Target] = field(default_factory=dict)
+    names: dict[tuple[str, str], Symbol] = field(default_factory=dict)
     """By the module that is asked, and the name."""
     types: list[Provider] = field(default_factory=list)
     starred: dict[Import, list[str]] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Reach:
         codebase, needs = self._codebase, Needs()
         file, passed, roots = codebase.file(module), codebase.passed_on(module), codebase.import_roots(module)
         needs.modules.update(folder for folder in parents(module) if folder not in roots)
-        bound: dict[Import, Target | None] = {}
+        bound: dict[Import, Symbol | None] = {}
         for one in file.imports:
             source = None if one in passed else codebase.source_of(module, one)
             if source is None:
@@ -63,7 +63,7 @@ class Reach:
                 continue
             needs.modules.add(source)
             if one.name is None:
-                bound[one] = Target(codebase.locate(module, one.dotted) or source)
+                bound[one] = Symbol(codebase.locate(module, one.dotted) or source)
             elif one.name != "*":
                 bound[one] = self._take(source, one.name, needs)
                 if bound[one] is None and source != codebase.mmdet:
@@ -82,7 +82,7 @@ class Reach:
         needs.modules.update(provider.module for provider in needs.types)
         return needs
 
-    def _take(self, module: str, name: str, needs: Needs) -> Target | None:
+    def _take(self, module: str, name: str, needs: Needs) -> Symbol | None:
         target = self._codebase.lookup(module, name)
         if target:
             needs.names[module, name] = target

@@ -6,10 +6,10 @@ import re
 from functools import cached_property
 from typing import Collection, Iterable, NamedTuple
 
-from mmmigrate.code.modules.codebase import Codebase, parents
 from mmmigrate.findings import Place
-from mmmigrate.inspect.python_file import Registration
 from mmmigrate.knowledge.porting import Kind
+from mmmigrate.python.codebase import Codebase, parents
+from mmmigrate.python.module import Registration
 
 _RUNS_A_DETECTOR = re.compile(rb"\b(build_detector|train_detector|init_detector)\(")
 

@@ -11,8 +11,8 @@ from mmmigrate.data.faults import Log, error_if, merge
 from mmmigrate.data.specs import Dataset, read_splits
 from mmmigrate.findings import Finding
 from mmmigrate.inspect.classes import is_bare_name, names_in
-from mmmigrate.inspect.disguises import as_mmdet_reads_it
 from mmmigrate.inspect.exact import unwrap, wrapped
+from mmmigrate.inspect.stand_ins import as_mmdet_reads_it
 from mmmigrate.knowledge.releases import Release
 from mmmigrate.source.tree import ConfigDict, clone
 

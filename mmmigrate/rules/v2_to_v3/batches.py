@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mmmigrate.inspect.disguises import HIDDEN
 from mmmigrate.inspect.exact import EXACT_TYPE, wrapped
+from mmmigrate.inspect.stand_ins import HIDDEN
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.heads import BATCH_NORMS, ONE_CELL_BACKBONES
 from mmmigrate.rules.rule import Migration, as_ours, rule

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from functools import partial
 from typing import Any, Iterator, Sequence
 
 import mmengine
@@ -20,9 +21,14 @@ from mmmigrate.runtime.carried.results import fill
 
 
 def build_data(cfg: Any, default_args: Any = None) -> Any:
-    """For `build_dataset`."""
+    """For `build_dataset`. The dataset has `CLASSES` and `evaluate`, wherever the script takes it."""
     init_default_scope("mmdet")
-    return DATASETS.build(copy.deepcopy(cfg), default_args=default_args)
+    dataset = DATASETS.build(copy.deepcopy(cfg), default_args=default_args)
+    parts = [dataset]
+    for part in parts if not hasattr(dataset, "carried") else ():  # It grows. A carried dataset has its own.
+        part.CLASSES, part.evaluate = part.metainfo.get("classes"), partial(evaluate_detections, part)
+        parts += getattr(part, "datasets", [part.dataset] if hasattr(part, "dataset") else [])
+    return dataset
 
 
 def make_loader(
@@ -95,6 +101,11 @@ def evaluate_detections(
     dataset: Any, results: Sequence[Any], metric: Any = None, logger: Any = None, **options: Any
 ) -> dict[str, float]:
     """For `dataset.evaluate`: COCO's metrics for a COCO dataset, and mAP for any other."""
+    if hasattr(dataset, "carried"):
+        given = {} if metric is None else dict(metric=metric)
+        return dict(dataset.carried.evaluate(results, logger=logger, **given, **options))
+    if not isinstance(dataset, BaseDetDataset):
+        raise TypeError(f"evaluate each of the datasets in this {type(dataset).__name__} on its own results")
     infos = [dataset.get_data_info(index) for index in range(len(dataset))]
     if len(infos) != len(results):
         raise ValueError(f"there are {len(results)} results for {len(infos)} images")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import os
-from typing import Any
+import re
+from types import SimpleNamespace
+from typing import Any, Mapping
 
 import mmcv
 import numpy as np
@@ -17,13 +19,32 @@ from mmengine.dataset import Compose
 from mmengine.registry import init_default_scope
 
 from mmmigrate.runtime.carried.results import encoded, fill, in_old_form
-from mmmigrate.runtime.scripts.models import class_names, unwrapped
+
+# A backbone may have a `num_classes` too, left over from the classifier that it came from.
+_HEAD = re.compile(r"(bbox|mask|panoptic|roi)_head(?!\.semantic)")
+_STYLE = "bbox_color text_color mask_color thickness font_size win_name show wait_time out_file".split()  # noqa: SIM905
+
+
+def unwrapped(model: Any) -> Any:
+    return getattr(model, "module", model)
+
+
+def class_names(holder: Any) -> Any:
+    """For `CLASSES` of a model, a dataset, a dataset's class or a checkpoint."""
+    if isinstance(holder, Mapping):
+        meta = holder["meta"]
+        return meta["dataset_meta"]["classes"] if "dataset_meta" in meta else meta["CLASSES"]
+    for one in (holder, unwrapped(holder)):
+        if not isinstance(one, type) and "CLASSES" in vars(one):
+            return one.CLASSES
+        for name in ("dataset_meta", "metainfo", "METAINFO"):
+            if isinstance(meta := getattr(one, name, None), Mapping) and "classes" in meta:
+                return meta["classes"]
+    return holder.CLASSES
 
 
 def _result(model: Any, sample: Any) -> Any:
-    heads = [
-        part for name, part in model.named_modules() if "rpn_head" not in name and "semantic" not in name
-    ]
+    heads = [part for name, part in model.named_modules() if _HEAD.match(name)]
     counts = (getattr(part, "num_things_classes", getattr(part, "num_classes", None)) for part in heads)
     fields = dict(sample.items())
     if "old_result" in fields:
@@ -71,12 +92,12 @@ def draw_detections(
     img: Any,
     result: Any,
     score_thr: float = 0.3,
-    *_: Any,
-    show: bool = False,
-    out_file: str | None = None,
+    *more: Any,
     **style: Any,
 ) -> Any:
     """For `model.show_result`: the picture in BGR. The colours are those of 3.x."""
+    style.update(zip(_STYLE, more))
+    show, out_file = style.get("show"), style.get("out_file")
     image = mmcv.imread(img, channel_order="rgb") if not isinstance(img, np.ndarray) else mmcv.bgr2rgb(img)
     sample = DetDataSample(metainfo=dict(ori_shape=image.shape[:2]))
     fill(sample, result.get("ins_results", np.zeros((0, 5))) if isinstance(result, dict) else result, "cpu")
@@ -94,18 +115,18 @@ def draw_detections(
     return picture
 
 
-def show_detections(
-    model: Any,
-    img: Any,
-    result: Any,
-    score_thr: float = 0.3,
-    title: str = "result",
-    *_: Any,
-    out_file: str | None = None,
-    **__: Any,
-) -> None:
-    """For `show_result_pyplot`."""
-    draw_detections(model, img, result, score_thr, show=True, out_file=out_file, win_name=title)
+def show_detections(*arguments: Any, **keywords: Any) -> None:
+    """For `show_result_pyplot`, which up to 1.x took the names of the classes and no model."""
+    is_1x = "class_names" in keywords or (arguments and not isinstance(arguments[0], torch.nn.Module))
+    names = (
+        "img result class_names score_thr"
+        if is_1x
+        else "model img result score_thr title wait_time palette out_file"
+    )
+    given = dict(zip(names.split(), arguments), **keywords)
+    model = SimpleNamespace(CLASSES=given["class_names"]) if is_1x else given["model"]
+    style = dict(show=True, out_file=given.get("out_file"), win_name=given.get("title", "result"))
+    draw_detections(model, given["img"], given["result"], given.get("score_thr", 0.3), **style)
 
 
 def _show(picture: Any, title: str) -> None:

@@ -4,20 +4,46 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import logging
 import os
-from typing import Any, Mapping, Sequence
+from functools import partial
+from typing import Any, Sequence
 
 import torch
+from mmdet.apis import init_detector
 from mmdet.registry import MODELS
+from mmengine.logging import MMLogger
 from mmengine.registry import init_default_scope
 from mmengine.runner import Runner, find_latest_checkpoint
+
+from mmmigrate.runtime.scripts.detections import draw_detections
 
 
 def build_model(cfg: Any, train_cfg: Any = None, test_cfg: Any = None) -> Any:
     """For `build_detector`."""
     init_default_scope("mmdet")
     given = dict(train_cfg=train_cfg, test_cfg=test_cfg)
-    return MODELS.build({**copy.deepcopy(cfg), **{key: one for key, one in given.items() if one is not None}})
+    model = MODELS.build(
+        {**copy.deepcopy(cfg), **{key: one for key, one in given.items() if one is not None}}
+    )
+    model.show_result = partial(draw_detections, model)
+    return model
+
+
+def load_model(config: Any, checkpoint: Any = None, device: Any = "cuda:0", cfg_options: Any = None) -> Any:
+    """For `init_detector`. The model has `CLASSES` and `show_result`, wherever the script takes it."""
+    model = init_detector(config, checkpoint, device=device, cfg_options=cfg_options)
+    model.show_result = partial(draw_detections, model)
+    if checkpoint is not None:
+        model.CLASSES = model.dataset_meta["classes"]
+    return model
+
+
+def root_logger(log_file: str | None = None, log_level: int | str = logging.INFO) -> Any:
+    """For `get_root_logger`. As there, only the first call can give it a file."""
+    if MMLogger.check_instance_created("mmdet"):
+        return MMLogger.get_instance("mmdet")
+    return MMLogger.get_instance("mmdet", log_file=log_file, log_level=log_level)
 
 
 class OnDevice(torch.nn.Module):
@@ -28,22 +54,6 @@ class OnDevice(torch.nn.Module):
         self.module = (
             module.cuda(device_ids[0] if device_ids else None) if torch.cuda.is_available() else module
         )
-
-
-def unwrapped(model: Any) -> Any:
-    return getattr(model, "module", model)
-
-
-def class_names(holder: Any) -> Any:
-    """For `CLASSES` of a model, a dataset, a dataset's class or a checkpoint."""
-    if isinstance(holder, Mapping):
-        meta = holder["meta"]
-        return meta["dataset_meta"]["classes"] if "dataset_meta" in meta else meta["CLASSES"]
-    for one in (holder, unwrapped(holder)):
-        for name in ("dataset_meta", "metainfo", "METAINFO"):
-            if isinstance(meta := getattr(one, name, None), Mapping) and "classes" in meta:
-                return meta["classes"]
-    return holder.CLASSES
 
 
 def train_model(

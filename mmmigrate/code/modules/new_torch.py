@@ -1,0 +1,40 @@
+"""What torch 2 no longer does for code that was written for torch 1."""
+
+from __future__ import annotations
+
+import ast
+import re
+from pathlib import Path
+
+from mmmigrate.python.editor import Editor
+from mmmigrate.python.module import PythonFile
+from mmmigrate.runtime.mends.source import index_cpu_tensors_from_cpu
+
+SAFE_LOAD = Path(__file__).parents[2] / "runtime" / "safe_load.py"
+"""A moved project gets a copy, so that its modules need no mmmigrate."""
+
+_MAKES_TENSORS = re.compile(
+    r"= *torch\.(arange|zeros|ones|full|empty|eye|linspace|rand|tensor|from_numpy|\w*Tensor)"
+)
+
+
+def plain_loads(file: PythonFile) -> list[ast.expr]:
+    """Each `torch.load` that does not say how to read. torch now refuses most checkpoints of 2.x there."""
+    loads = [use.nodes[-1] for use in file.uses if use.names[-1] == "torch.load"]
+    keywords = ((node, getattr(file.scopes.parents[node], "keywords", ())) for node in loads)
+    return [
+        node
+        for node, given in keywords
+        if not any(one.arg in ("weights_only", "pickle_module") for one in given)
+    ]
+
+
+def mend(edits: Editor, safe_load: str | None) -> None:
+    """`safe_load` is the module that has that function, if the target's torch needs it."""
+    file = edits.file
+    for node, template in index_cpu_tensors_from_cpu(file.tree) if _MAKES_TENSORS.search(file.text) else ():
+        edits.replace(node, template.format(edits.current(node)))
+    for node in plain_loads(file) if safe_load else ():
+        edits.replace(node, "safe_load")
+        outermost = [node, *file.scopes.ancestors(node)][-2]
+        edits.add_before(outermost, f"from {safe_load} import safe_load")

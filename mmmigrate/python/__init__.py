@@ -1,0 +1,1 @@
+"""What users' Python says: a module with its scopes, a codebase with its imports, and an editor."""
