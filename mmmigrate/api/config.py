@@ -83,9 +83,9 @@ def migrate_configs(
     reader = OldBasesReader(base_dir, options)
     chosen = read_all(named, reader, progress)
     notes += reader.notes()
-    stock = reader.folder.root if reader.folder else None
+    bases = reader.folder.root if reader.folder else None
     configs = list(dict.fromkeys(config for child in chosen for config in child.chain))
-    places = mirror(configs, named, os.fspath(output), stock) if output else {c: c.path for c in configs}
+    places = mirror(configs, named, os.fspath(output), bases) if output else {c: c.path for c in configs}
     if output:
         refuse_overwriting(places.values(), (config.path for config in configs))
     results = migrate_family(places, options, check, progress)

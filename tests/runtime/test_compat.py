@@ -160,7 +160,7 @@ def test_a_head_that_counts_anchors_keeps_those_that_1x_kept(project, tmp_path):
 def detect(model):
     from mmdet.apis import inference_detector
 
-    found = inference_detector(model, str(families.REFERENCE / "images/drawn.png"))
+    found = inference_detector(model, str(families.REFERENCE / "images/wide.png"))
     return (
         found.pred_instances.scores.tolist()
         if TARGET != "2.28"

@@ -41,4 +41,4 @@ class AspectRatioBatchSampler(samplers.AspectRatioBatchSampler):
             np.resize(chance.permutation(group), (self._steps(group) * processes, self.batch_size))
             for group in self._groups
         ]
-        return iter(chance.permutation(np.concatenate(batches))[self.sampler.rank :: processes].tolist())
+        yield from (chance.permutation(np.concatenate(batches))[self.sampler.rank :: processes].tolist())

@@ -17,6 +17,8 @@ class _Validating(runner.BaseLoop):
     A `val_begin` of 0 also validates the first weights, if the interval is 1.
     """
 
+    val_interval: int
+
     def __init__(self, val_begin: int | None = None, **options: Any) -> None:
         super().__init__(**options)
         self.first = val_begin

@@ -68,8 +68,8 @@ class _Following(scheduler._ParamScheduler):
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """A run that is resumed takes its schedule and its length from the config, as in 2.x."""
-        vars(self).update({key: state_dict[key] for key in ("base_values", "last_step", "_global_step")})
-        self.last_step = self._global_step = self._global_step - 1
+        self.base_values = state_dict["base_values"]
+        self.last_step = self._global_step = state_dict["_global_step"] - 1
         self.step()
 
 

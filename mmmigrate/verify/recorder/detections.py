@@ -25,7 +25,8 @@ def describe_v3(sample: Any) -> Dict[str, Any]:
     if "pred_instances" not in sample:  # A panoptic detector.
         return _best_first(np.zeros((0, 4)), np.zeros(0), [], None, None, sample.metainfo)
     found = sample.pred_instances.cpu().numpy()
-    return _best_first(found.bboxes, found.scores, found.labels, found.get("masks"), None, sample.metainfo)
+    masks, mask_scores = found.get("masks"), found.get("mask_scores")
+    return _best_first(found.bboxes, found.scores, found.labels, masks, mask_scores, sample.metainfo)
 
 
 def _best_first(
