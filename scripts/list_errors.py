@@ -33,6 +33,9 @@ def spelled_out(message):
 
 def section(cause):
     lines = [line for message in cause.messages for line in spelled_out(message)]
+    cause = cause._replace(
+        title=cause.title.replace("TOOLBOX", "a toolbox"), cure=cause.cure.replace("TOOLBOX", "it")
+    )
     title = (
         cause.title
         if re.match(r"mm|albumentations|numpy|torch|yapf|setuptools", cause.title)

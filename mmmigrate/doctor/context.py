@@ -21,7 +21,7 @@ from mmmigrate.source.read.config import Config, read_config
 from mmmigrate.source.tree import ConfigDict, walk
 
 _ARGUMENT = re.compile(r"> .*init(?:__)?\(\) got an unexpected keyword argument '(\w+)'")
-_TYPE = re.compile(r"> .*?(\w+) is not in the (?!mmengine::)\S+(?: \S+)? registry")
+_TYPE = re.compile(r"> .*?(\w+) is not in the (?!mm(?!det)\w+::)\S+(?: \S+)? registry")
 
 
 def settle(logged: Sequence[Finding], path: PathLike, mmdet: Version | None) -> list[Finding]:

@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Iterator
 
 from packaging.version import Version
 
-from mmmigrate.doctor.codes import (
-    NO_OPERATORS,
-    NOT_INSTALLED,
-    OPERATORS_DO_NOT_FIT,
-    TOO_NEW,
-    VERSIONS_DO_NOT_FIT,
-)
 from mmmigrate.doctor.environment import Environment
 from mmmigrate.doctor.installation import check_installation
 from mmmigrate.doctor.probe import probe_operators
-from mmmigrate.doctor.recipes import install_command
-from mmmigrate.doctor.repairs import NEWEST_FORK, past_upstream
+from mmmigrate.doctor.repairs import env_command
 from mmmigrate.doctor.versions import check_versions
 from mmmigrate.findings import Code, Finding, PathLike, has_errors
-from mmmigrate.knowledge.releases import FORK
-from mmmigrate.knowledge.requirements import FORKED, needs_of, recipe_for, within
+from mmmigrate.knowledge.requirements import needs_of
 
 if TYPE_CHECKING:
     from mmmigrate.doctor.fit import Fit
@@ -32,9 +21,6 @@ if TYPE_CHECKING:
 WAY_OUT = Code("way-out", "The install that fits the config, or the migration that fits the install.")
 
 _NEWEST = Version("3.3.0")
-_TOO_NEW_FOR_UPSTREAM = {
-    code.name for code in (NOT_INSTALLED, NO_OPERATORS, OPERATORS_DO_NOT_FIT, TOO_NEW, VERSIONS_DO_NOT_FIT)
-}
 
 
 @dataclass(frozen=True)
@@ -65,10 +51,10 @@ def examine(environment: Environment, config: PathLike | None, seconds: float | 
         device, failures = probe_operators(environment, seconds)
         findings += failures
     home = _home(environment, fit)
-    install = install_command(home, _checkout(environment, home)) if _needs_install(findings, fit) else None
+    install = env_command(environment, home) if _needs_install(findings, fit) else None
     findings += fit.findings if fit else []
-    offers = [] if within(home, FORKED) else _offer_fork(environment, findings, config)
-    findings += [*_ways_out(environment, fit, install), *offers]
+    is_said = any(one.fix == install for one in findings)
+    findings += _ways_out(environment, fit, None if is_said else install)
     return Diagnosis(
         findings=tuple(findings),
         python=environment.python,
@@ -90,38 +76,16 @@ def _home(environment: Environment, fit: Fit | None) -> Version:
     mmdet = environment.version("mmdet")
     if fit and (fit.is_foreign or mmdet is None):
         return fit.home
-    if mmdet and needs_of(mmdet):
-        return mmdet
-    return NEWEST_FORK if past_upstream(environment) else _NEWEST
-
-
-def _checkout(environment: Environment, home: Version) -> str | None:
-    return environment.checkout if home == environment.version("mmdet") else None
+    return mmdet if mmdet and needs_of(mmdet) else _NEWEST
 
 
 def _ways_out(environment: Environment, fit: Fit | None, install: str | None) -> Iterator[Finding]:
     mmdet, home = environment.version("mmdet"), _home(environment, fit)
     if install:
         aim = "to keep the config as it is" if fit else "to start afresh"
-        what = "this copy of mmdet" if _checkout(environment, home) else "mmdet"
-        message = f"{aim}, install {what} {home} in a new environment with Python {recipe_for(home).python}"
+        what = "this copy of mmdet" if environment.checkout and home == mmdet else "mmdet"
+        message = f"{aim}, make an environment with {what} {home}; that needs no compiler"
         yield WAY_OUT.note(message, fix=install)
     if fit and fit.migration:
         aim = f"to keep mmdet {mmdet}" if mmdet else "to use a newer mmdet"
         yield WAY_OUT.note(f"{aim}, migrate the config", fix=fit.migration)
-
-
-def _offer_fork(environment: Environment, findings: list[Finding], config: PathLike | None) -> list[Finding]:
-    """Upstream's releases need an old Python and torch, and those do not run on a new GPU."""
-    mmdet = environment.version("mmdet")
-    troubles = [one for one in findings if one.severity != "note" and one.code in _TOO_NEW_FOR_UPSTREAM]
-    cause = "this GPU" if any("this GPU" in one.message for one in troubles) else past_upstream(environment)
-    if not troubles or not cause or (mmdet and within(mmdet, FORKED)):
-        return []
-    path = shlex.quote(os.fspath(config)) if config else "CFG"
-    message = (
-        f"upstream does not keep up with {cause}, and the maintained fork does\n"
-        f"Install onedl-mmdetection {NEWEST_FORK} in a new environment with Python "
-        f"{recipe_for(NEWEST_FORK).python}, and run `mmmigrate config {path} --to {FORK} -o new.py`."
-    )
-    return [WAY_OUT.note(message, fix=install_command(NEWEST_FORK))]

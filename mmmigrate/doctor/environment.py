@@ -12,7 +12,9 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from packaging.version import Version
 
-from mmmigrate.doctor.interpreter import BAD_INTERPRETER, ask
+from mmmigrate.doctor.interpreter import ask
+from mmmigrate.env import interpreter
+from mmmigrate.env.wheels import STARTER
 from mmmigrate.findings import PathLike
 from mmmigrate.knowledge.requirements import FORK_NAMES, parse_version
 
@@ -72,6 +74,8 @@ class Environment:
     records: Mapping[str, Sequence[Record]] = field(default_factory=dict)
     suffixes: Sequence[str] = ()
     """The endings of the compiled modules that this Python loads."""
+    is_mended: bool = False
+    """`mmmigrate env` made it, so it has our operators and mends."""
 
     def version(self, name: str) -> Version | None:
         return self.packages[name].version if name in self.packages else None
@@ -92,12 +96,12 @@ class Environment:
 
 
 def read_environment(python: PathLike | None = None) -> Environment:
-    executable = _executable(os.fspath(python)) if python is not None else sys.executable
+    executable = interpreter.executable(os.fspath(python)) if python is not None else sys.executable
     reply = ask(executable, ["survey", *MODULES.values()], SURVEY_SECONDS)
     if not reply.answers:
         cause = reply.last_line if reply.exit_code is not None else f"no answer in {SURVEY_SECONDS} seconds"
         message = f"this is not a working Python 3.6 or later: {cause or 'it gave no answer'}"
-        raise BAD_INTERPRETER.refusal(message, executable)
+        raise interpreter.BAD_INTERPRETER.refusal(message, executable)
     survey = reply.answers[-1]
     records: dict[str, list[Record]] = {name: [] for name in MODULES}
     for site in dict.fromkeys(survey["path"]):
@@ -116,13 +120,16 @@ def read_environment(python: PathLike | None = None) -> Environment:
         for copy in (os.path.realpath(copy) for copy in copies if copy):
             if copy != folder and os.path.isfile(os.path.join(copy, "__init__.py")):
                 hidden.setdefault(name, _package(name, copy, records[name]))
-    return Environment(packages, executable, survey["python"], hidden, local, records, survey["suffixes"])
-
-
-def _executable(path: str) -> str:
-    """An environment's folder stands for its interpreter."""
-    inside = (os.path.join(path, name) for name in ("bin/python", "Scripts/python.exe", "python.exe"))
-    return next(filter(os.path.isfile, inside), path)
+    return Environment(
+        packages,
+        executable,
+        survey["python"],
+        hidden,
+        local,
+        records,
+        survey["suffixes"],
+        STARTER in survey["started"],
+    )
 
 
 def _records(site: str) -> Iterator[Record]:

@@ -12,6 +12,7 @@ from mmmigrate.config.faults import missing_scope
 from mmmigrate.config.late_children import left_behind
 from mmmigrate.config.options import Options, is_unchanged, require_config
 from mmmigrate.config.training_faults import training_faults
+from mmmigrate.data.checks.config_only import check_pipelines
 from mmmigrate.doctor.codes import OTHER_RELEASE
 from mmmigrate.findings import Finding, PathLike
 from mmmigrate.inspect.versions import infer
@@ -45,8 +46,10 @@ def check_fit(path: PathLike, mmdet: Version | None) -> Fit:
     if fit.is_foreign:
         return fit._replace(types=types)
     release = infer(config).source
+    faults = [*training_faults(config.tree, release, release), *check_pipelines(config, release)]
+    said = {one.code for one in fit.findings}
     return fit._replace(
-        findings=[*fit.findings, *training_faults(config.tree, release, release)], types=types
+        findings=[*fit.findings, *(one for one in faults if one.code not in said)], types=types
     )
 
 

@@ -41,6 +41,7 @@ def survey(modules: "list[str]") -> None:
             "python": ".".join(map(str, sys.version_info[:3])),
             "path": [os.path.realpath(folder) for folder in sys.path],
             "suffixes": importlib.machinery.EXTENSION_SUFFIXES,
+            "started": [name for name in sys.modules if "." not in name],
             "installed": installed,
             "imported": {module: locate(module) for module in modules},
         }

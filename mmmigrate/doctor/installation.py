@@ -8,7 +8,7 @@ from typing import Iterator
 
 from mmmigrate.doctor.codes import NO_OPERATORS, NOT_INSTALLED, OPERATORS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment
-from mmmigrate.doctor.repairs import install_fix
+from mmmigrate.doctor.repairs import env_command
 from mmmigrate.findings import Code, Finding
 from mmmigrate.knowledge.requirements import FORK_NAMES, OPERATORS_IN_MMCV, OWN_OPERATORS, within
 
@@ -22,7 +22,8 @@ def check_installation(environment: Environment) -> Iterator[Finding]:
     yield from _shadows(environment)
     for name in FORK_NAMES:
         yield from _installed_twice(environment, name)
-    yield from _operators(environment)
+    if not environment.is_mended:
+        yield from _operators(environment)
 
 
 def _installed_twice(environment: Environment, module: str) -> Iterator[Finding]:
@@ -34,7 +35,7 @@ def _installed_twice(environment: Environment, module: str) -> Iterator[Finding]
             message = f"{names} are both installed\n"
             message += "They share one folder, so each has overwritten files of the other."
             if module == "mmcv":
-                yield TWO_MMCVS.error(message, site, reinstall_operators(environment, module))
+                yield TWO_MMCVS.error(message, site, env_command(environment))
             elif FORK_NAMES[module] in together:
                 pip, kept = environment.tool("pip"), f"{FORK_NAMES[module]}=={together[FORK_NAMES[module]]}"
                 fix = f"{pip} uninstall -y {' '.join(together)} && {pip} install {kept}"
@@ -45,15 +46,6 @@ def operators_home(environment: Environment) -> str:
     """The package that holds the compiled operators."""
     mmdet = environment.version("mmdet")
     return "mmdet" if mmdet and not within(mmdet, OPERATORS_IN_MMCV) else "mmcv"
-
-
-def reinstall_operators(environment: Environment, home: str) -> str:
-    mmdet = environment.version("mmdet")
-    if home == "mmdet":
-        return f"in mmdet's checkout, remove build/ and run `{environment.tool('pip')} install -e .`"
-    if mmdet is None:
-        return "uninstall every mmcv, then install the one that your mmdet needs"
-    return install_fix(environment, mmdet, "mmcv")
 
 
 def _missing(environment: Environment) -> Iterator[Finding]:
@@ -69,7 +61,7 @@ def _missing(environment: Environment) -> Iterator[Finding]:
             message += (
                 f"\npip lists {record.name} {record.version}, but its files are gone from {record.site}."
             )
-        fix = install_fix(environment, mmdet, name) if mmdet else None
+        fix = env_command(environment) if mmdet else None
         yield NOT_INSTALLED.error(
             message, fix=fix or "if it is in another environment, name that with --python"
         )
@@ -77,7 +69,8 @@ def _missing(environment: Environment) -> Iterator[Finding]:
 
 def _shadows(environment: Environment) -> Iterator[Finding]:
     for name in ("mmdet", "mmcv", "mmengine"):
-        if name not in environment.hidden:
+        # There, the packages of the Python that lends its torch are hidden on purpose.
+        if name not in environment.hidden or (environment.is_mended and name not in environment.local):
             continue
         seen, hidden = environment.packages[name], environment.hidden[name]
         message = f"`import {name}` finds this {seen.label}, not the installed {hidden.label}\n"
@@ -91,6 +84,7 @@ def _shadows(environment: Environment) -> Iterator[Finding]:
             message += "This one comes earlier in sys.path, through PYTHONPATH or another installation."
             otherwise = "take it off the path"
         install = f"{environment.tool('pip')} install -e {shlex.quote(os.path.dirname(seen.folder or ''))}"
+        install = env_command(environment) if name == "mmdet" else install
         fix = f"if your project is written for this copy, run `{install}`; if not, {otherwise}"
         yield SHADOWED.finding(
             "warning" if seen.version == hidden.version else "error", message, seen.folder, fix
@@ -107,7 +101,7 @@ def _operators(environment: Environment) -> Iterator[Finding]:
     built = package.compiled("_ext.*" if home == "mmcv" else OWN_OPERATORS)
     if home == "mmcv" and package.read("_ext.py") is not None:
         return  # A stand-in, as for building docs: only the probe can tell what it does.
-    fix = reinstall_operators(environment, home)
+    fix = env_command(environment)
     if not built:
         message = f"{package.label} has no compiled operators\n"
         if environment.is_forked(home):

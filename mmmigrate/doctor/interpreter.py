@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mmmigrate.doctor.inspector import MARK
-from mmmigrate.findings import Code
-
-BAD_INTERPRETER = Code("bad-interpreter", "`--python` does not name a working Python 3.6 or later.")
+from mmmigrate.env.interpreter import BAD_INTERPRETER
 
 _MAX_OUTPUT = 2**20
 

@@ -17,6 +17,7 @@ from mmmigrate.doctor.messages import TOPICS
 from mmmigrate.doctor.messages.cause import Cause
 from mmmigrate.files import CANNOT_READ, read_bytes
 from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Place
+from mmmigrate.knowledge.api import successor
 from mmmigrate.knowledge.releases import FORK, V2, V3, Release, target_for
 from mmmigrate.knowledge.requirements import parse_version
 
@@ -30,6 +31,7 @@ _RANK = {"note": 0, "warning": 1, "error": 2}
 _COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[0-9;]{0,20}[A-Za-z]")
 # What word processors, chats and notebooks make of pasted text.
 _RETYPED = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', '\\"': '"', "\u200b": "", "\0": ""}
+_LOST_NAME = re.compile(r"import name '(\w+)' from '(mm[\w.]+)'|module '(mm[\w.]+)' has no attribute '(\w+)'")
 _EXCEPTION = re.compile(r"(?:Error|Exception): ")
 
 
@@ -54,12 +56,28 @@ def explain_log(
     words["CFG"] = shlex.quote(os.fspath(config)) if config else "CFG"
     findings = []
     for cause, start, _ in sorted(hits, key=lambda hit: hit.start):
-        cure = re.sub("|".join(words), lambda word: words[word[0]], cause.cure)
-        message = f"{cause.title}\n> {_quote(text, start)}\n{cause.explanation}"
+        words["TOOLBOX"] = _raiser(text, start)
+        title, cure = (
+            re.sub("|".join(words), lambda word: words[word[0]], one) for one in (cause.title, cause.cure)
+        )
+        message = f"{title}\n> {_quote(text, start)}\n{cause.explanation}{_successor(_quote(text, start))}"
         findings.append(cause.code.finding(cause.severity, message, _place(name, text, start), cure))
     if all(finding.severity != "error" for finding in findings):
         findings += _unexplained(text, name, bool(findings))
     return findings
+
+
+def _raiser(text: str, at: int) -> str:
+    """The toolbox in the last frame before a message."""
+    packages = re.findall(r"[/\\](mm\w+)[/\\]__init__\.py", text[max(0, at - 2000) : at])
+    return packages[-1] if packages else "mmdet"
+
+
+def _successor(line: str) -> str:
+    """Where a name that could not be imported is now."""
+    lost = _LOST_NAME.search(line)
+    new = lost and successor(f"{lost[2] or lost[3]}.{lost[1] or lost[4]}", "script")
+    return f"\nThis one is now `{new}`." if new else ""
 
 
 def _content(path: PathLike) -> bytes:
@@ -177,7 +195,7 @@ def _release(text: str, installed: Version | None) -> Release:
         return target_for(Release(version.major, version.minor))
     if re.search("onedl-mm|OneDL", text):
         return FORK
-    return V3 if not version and "mmengine" in text else V2
+    return V3 if not version and re.search(r"mmengine|mmcv(==|-)2\.", text) else V2
 
 
 def _unexplained(text: str, name: str, has_others: bool) -> list[Finding]:

@@ -6,8 +6,9 @@ import re
 
 from mmmigrate.doctor.codes import OPERATORS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment
-from mmmigrate.doctor.installation import operators_home, reinstall_operators
+from mmmigrate.doctor.installation import operators_home
 from mmmigrate.doctor.interpreter import ask
+from mmmigrate.doctor.repairs import env_command
 from mmmigrate.findings import Code, Finding
 
 IMPORT_FAILS = Code(
@@ -46,9 +47,10 @@ def probe_operators(environment: Environment, seconds: float) -> tuple[str | Non
     cause = state.get("error") or f"Python died with exit code {reply.exit_code}. {reply.last_line}".strip()
     detail = f"{step[0].upper()}{step[1:]}: {cause}"
     package, torch = environment.packages[home], environment.packages["torch"].label
-    fix = reinstall_operators(environment, home)
+    fix = env_command(environment)
     if state["step"] == "cuda":
         message = f"the operators of {package.label} were not built for this GPU or CUDA\n{detail}"
+        fix = f"if torch itself is too old for this GPU, install a later one; then {fix}"
     elif state["step"] in ("operators", "cpu") and "torchvision" in cause:
         message, fix = (
             f"torchvision was built for another torch than {torch}\n{detail}",

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from mmmigrate.doctor.codes import TOO_NEW, VERSIONS_DO_NOT_FIT
 from mmmigrate.doctor.environment import Environment, Package
-from mmmigrate.doctor.repairs import install_fix
+from mmmigrate.doctor.repairs import env_command
 from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.knowledge.requirements import (
     CONFLICTS,
@@ -31,7 +31,7 @@ def check_versions(environment: Environment, types: Collection[str | None] = ())
         package = environment.packages.get(name)
         if package and not package.version:
             yield UNKNOWN_VERSION.warning(f"{name} states no version, so it is not judged", package.folder)
-    if mmdet := environment.version("mmdet"):
+    if (mmdet := environment.version("mmdet")) and not environment.is_mended:
         yield from _ranges(environment, mmdet)
     for conflict in conflicts(environment):
         newer, user = (environment.packages[name].label for name in (conflict.package, conflict.user))
@@ -45,8 +45,8 @@ def check_versions(environment: Environment, types: Collection[str | None] = ())
 def _conflict_fix(environment: Environment, conflict: Conflict) -> str:
     if conflict.instead:
         return f"{environment.tool('pip')} install {conflict.instead}"
-    if conflict.package == "torch":
-        return f"use a torch before {conflict.since}, and install mmcv again for it; or move to the fork, 3.5"
+    if conflict.is_mended:
+        return env_command(environment)
     return f'{environment.tool("pip")} install "{conflict.package}<{conflict.since}"'
 
 
@@ -58,6 +58,8 @@ def conflicts(environment: Environment) -> Iterator[Conflict]:
         if not within(user, conflict.user_versions) or (conflict.spared and within(version, conflict.spared)):
             continue
         if not _matters(conflict, user, environment.version("mmdet")):
+            continue
+        if conflict.is_mended and environment.is_mended:
             continue
         if conflict.only_with and conflict.only_with not in environment.packages:
             continue
@@ -88,7 +90,7 @@ def _ranges(environment: Environment, version: Version) -> Iterator[Finding]:
             message = (
                 f"{mmdet.label} needs {name}{wanted}, and has {environment.packages[name].label}\n{effect}"
             )
-            yield VERSIONS_DO_NOT_FIT.finding(severity, message, fix=install_fix(environment, version, name))
+            yield VERSIONS_DO_NOT_FIT.finding(severity, message, fix=env_command(environment))
 
 
 def _effect(mmdet: Package, version: Version, name: str, found: Version) -> tuple[Severity, str]:

@@ -27,7 +27,7 @@ MMCV_IN_THE_WAY = Code("mmcv-in-the-way", "`--here` would have to replace a comp
 DOES_NOT_RUN = Code("does-not-run", "An environment is made, but a detector does not run in it.")
 
 _STEPS = 6
-_LEAST_TORCH = ">=1.13"
+_LEAST_TORCH = ">=2.0"
 _FRAME = re.compile(r'^  File "([^<"][^"]*)", line (\d+)', re.MULTILINE)
 
 
@@ -63,7 +63,7 @@ def make(plan: Plan, folder: Path | None, python: str | None, progress: Progress
         path = executable(python or sys.executable)
         base = Interpreter(os.path.abspath(shutil.which(path) or path), scratch)
         survey = base.survey(try_mmcv=folder is None)
-        _require_recent(plan, base, survey)
+        _require_recent(plan, base, survey, folder is None)
         identity = {"project": plan.project, "mmdet": str(plan.mmdet), "python": survey.python}
         inner = base
         if folder is not None:
@@ -71,7 +71,7 @@ def make(plan: Plan, folder: Path | None, python: str | None, progress: Progress
             if is_made(folder, identity):
                 inner = Interpreter(executable(str(folder)), scratch)
             else:
-                shared = survey.sites if "torch" in survey.packages else []
+                shared = survey.sites if _has_recent_torch(plan, survey) else []
                 inner = stack.enter_context(new_environment(folder, base, shared))
             survey = inner.survey(try_mmcv=True)
         installation = Installation(plan, inner, survey, _keeps_mmcv(plan, survey, folder is None), step)
@@ -82,18 +82,23 @@ def make(plan: Plan, folder: Path | None, python: str | None, progress: Progress
         return _finish(installation, after, folder or Path(after.site, STARTER), identity)
 
 
-def _require_recent(plan: Plan, python: Interpreter, survey: Survey) -> None:
-    fix = "name another with --python"
+def _require_recent(plan: Plan, python: Interpreter, survey: Survey, is_here: bool) -> None:
     if within(plan.mmdet, FORKED) and not within(Version(survey.python), FORK_PYTHON):
         message = f"mmdet {plan.mmdet} needs Python {FORK_PYTHON}, and this is {survey.python}"
-        raise BAD_INTERPRETER.refusal(message, python.path, fix)
-    needs = needs_of(plan.mmdet)
-    least = needs.torch if needs and within(plan.mmdet, FORKED) else _LEAST_TORCH
-    torch = parse_version(survey.packages["torch"].version) if "torch" in survey.packages else None
-    if torch and not within(torch, least):
-        raise BAD_INTERPRETER.refusal(
-            f"this Python has torch {torch}, and torch {least} is needed", python.path, fix
+        raise BAD_INTERPRETER.refusal(message, python.path, "name another with --python")
+    if is_here and "torch" in survey.packages and not _has_recent_torch(plan, survey):
+        message = (
+            f"torch {survey.packages['torch'].version} is too old for this, and `--here` never replaces it"
         )
+        raise BAD_INTERPRETER.refusal(message, python.path, "make a new environment with -o DIR")
+
+
+def _has_recent_torch(plan: Plan, survey: Survey) -> bool:
+    needs = needs_of(plan.mmdet)
+    torch = parse_version(survey.packages["torch"].version) if "torch" in survey.packages else None
+    return bool(
+        torch and within(torch, needs.torch if needs and within(plan.mmdet, FORKED) else _LEAST_TORCH)
+    )
 
 
 def _keeps_mmcv(plan: Plan, survey: Survey, is_here: bool) -> bool:

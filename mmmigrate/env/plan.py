@@ -13,7 +13,7 @@ from mmmigrate.env.project import Project, is_whole, reader
 from mmmigrate.env.release import least_mmcv, pinned_version, stated_version
 from mmmigrate.env.requirements import Wanted, wanted_by
 from mmmigrate.findings import Code, Finding
-from mmmigrate.knowledge.environments import Companions, companions_of
+from mmmigrate.knowledge.environments import Companions, checkout_command, companions_of
 from mmmigrate.knowledge.releases import V3, Release, last_version
 from mmmigrate.knowledge.requirements import OPERATORS_IN_MMCV, within
 
@@ -118,6 +118,7 @@ def _packages(roots: list[Path], is_complete: bool) -> dict[str, list[str]]:
 def _published(plan: Plan, path: Path | None) -> Plan:
     if plan.installs_mmdet and not within(plan.mmdet, OPERATORS_IN_MMCV):
         message = f"this needs mmdet {plan.mmdet}, and pip has no release before 2.3"
-        clone = f"git clone -b v{plan.mmdet} https://github.com/open-mmlab/mmdetection"
-        raise NEEDS_CHECKOUT.refusal(message, path, f"{clone}\nthen add --mmdet mmdetection")
+        raise NEEDS_CHECKOUT.refusal(
+            message, path, f"{checkout_command(plan.mmdet)}\nthen add --mmdet mmdetection"
+        )
     return plan

@@ -115,3 +115,9 @@ def companions_of(mmdet: Version, least_mmcv: Version | None = None) -> Companio
 
 def distribution(package: str, mmdet: Version) -> str:
     return FORK_NAMES[package] if within(mmdet, FORKED) else package
+
+
+def checkout_command(mmdet: Version) -> str:
+    """How to get a release that pip does not have."""
+    tag = f"v{mmdet.major}.{mmdet.minor}" + (f"rc{mmdet.pre[1]}" if mmdet.pre else f".{mmdet.micro}")
+    return f"git clone -b {tag} https://github.com/open-mmlab/mmdetection"

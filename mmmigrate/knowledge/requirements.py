@@ -60,11 +60,7 @@ KNOWN = ">=0.5,<3.6"
 FORKED = ">=3.4.0rc0"
 FORK_NAMES = {"mmdet": "onedl-mmdetection", "mmcv": "onedl-mmcv", "mmengine": "onedl-mmengine"}
 """The fork is imported under upstream's names, and installed under these."""
-PAST_UPSTREAM = {"python": ">=3.12", "torch": ">=2.2"}
-"""No mmcv that upstream's mmdet takes is built for these. On that Python, openmim does not start either."""
 FORK_PYTHON = ">=3.10"
-OWN_COCO_TOOLS = ">=2.3.0rc0,<2.12"
-"""These need mmpycocotools, which has no wheel and compiles only with Cython 0.29."""
 OPERATORS_IN_MMCV = ">=2.3.0rc0"
 """Earlier releases compile operators of their own, and are installed from a checkout."""
 WEIGHTS_ONLY_TORCH = ">=2.6"
@@ -93,6 +89,11 @@ class Conflict(NamedTuple):
     """What to install, if not an earlier `package`."""
     stops_type: str | None = None
     """For a config with this type, a warning is an error."""
+
+    @property
+    def is_mended(self) -> bool:
+        """Whether it does no harm in an environment from `mmmigrate env`."""
+        return self.user.startswith("mm") and not self.instead
 
 
 _VERIFY = "every config dump, the first step of training, fails on FormatCode's `verify`"
@@ -224,37 +225,6 @@ CONFLICTS = (
 )
 
 
-class Recipe(NamedTuple):
-    """Versions that were current together, for the releases of mmdet from `since` on."""
-
-    since: str
-    python: str
-    torch: str
-    torchvision: str
-    mmcv: str
-    mmengine: str | None = None
-
-
-RECIPES = (
-    Recipe("0.5", "3.7", "1.1.0", "0.3.0", "0.2.16"),
-    Recipe("1.1", "3.7", "1.4.0", "0.5.0", "0.4.4"),
-    Recipe("2.0", "3.7", "1.5.1", "0.6.1", "0.5.8"),
-    Recipe("2.1", "3.7", "1.5.1", "0.6.1", "0.6.1"),
-    Recipe("2.2", "3.7", "1.5.1", "0.6.1", "0.6.2"),
-    Recipe("2.3.0rc0", "3.7", "1.5.1", "0.6.1", "1.0.5"),
-    Recipe("2.4", "3.8", "1.6.0", "0.7.0", "1.1.6"),
-    Recipe("2.6", "3.8", "1.7.1", "0.8.2", "1.2.7"),
-    Recipe("2.11", "3.8", "1.9.1", "0.10.1", "1.4.0"),
-    Recipe("2.25.1", "3.8", "1.13.1", "0.14.1", "1.7.0"),
-    Recipe("2.26", "3.10", "1.13.1", "0.14.1", "1.7.2"),
-    Recipe("3.0.0rc0", "3.10", "1.13.1", "0.14.1", "2.0.0rc1", "0.1.0"),
-    Recipe("3.0.0rc3", "3.10", "2.0.1", "0.15.2", "2.0.1", "0.10.7"),
-    Recipe("3.2", "3.11", "2.1.2", "0.16.2", "2.1.0", "0.10.7"),
-    # The torch that the fork's mmcv names for this Python.
-    Recipe("3.4.0rc0", "3.12", "2.10.0", "0.25.0", "2.3.6", "0.10.12"),
-)
-
-
 def parse_version(text: str) -> Version | None:
     """Also reads the likes of `2.5.0+` and `1.0.rc0+unknown`, which checkouts write."""
     match = re.match(r"v?\d{1,6}(\.\d{1,9}){0,3}(\.?rc\d{1,3})?", text.strip())
@@ -271,15 +241,3 @@ def within(version: Version, versions: str) -> bool:
 def needs_of(mmdet: Version) -> Needs | None:
     rows = [row for row in NEEDS if Version(row.since) <= mmdet]
     return rows[-1] if within(mmdet, KNOWN) else None
-
-
-def recipe_for(mmdet: Version) -> Recipe:
-    return next((row for row in reversed(RECIPES) if Version(row.since) <= mmdet), RECIPES[0])
-
-
-def published_name(module: str, mmdet: Version) -> str:
-    """The name under which pip finds the mmdet, mmcv or mmengine for this release of mmdet."""
-    if within(mmdet, FORKED):
-        return FORK_NAMES[module]
-    is_full = module == "mmcv" and within(mmdet, OPERATORS_IN_MMCV) and mmdet.major == 2
-    return "mmcv-full" if is_full else module

@@ -1,4 +1,3 @@
-import re
 import shlex
 import shutil
 import subprocess
@@ -9,8 +8,8 @@ import pytest
 from packaging.version import Version
 
 from mmmigrate import MigrateError, diagnose_environment
-from mmmigrate.doctor.recipes import install_command
-from mmmigrate.knowledge.requirements import NEEDS, recipe_for, within
+from mmmigrate.knowledge.environments import companions_of
+from mmmigrate.knowledge.requirements import NEEDS, within
 from tests.conftest import ROOT
 from tests.doctor.conftest import EXTENSION, FORK, V2, V3
 
@@ -49,21 +48,21 @@ def test_a_stack_that_fits_passes(cli, env, stack):
         ({**V1, "mmcv": "1.1.5"}, "error", "versions-do-not-fit", "impad()"),
         ({**V1, "torch": "1.7.0"}, "warning", "versions-do-not-fit", "unless they are patched"),
         ({**V1, "torchvision": "0.4.2", "pillow": "7.0.0"}, "error", "dependency-too-new", '"pillow<7"'),
-        ({**V2, "mmcv-full": None, "mmcv": "2.1.0"}, "error", "versions-do-not-fit", "mmcv-full==1.7.2"),
-        ({**V2, "mmdet": "2.7.0", "mmcv-full": "1.3.0"}, "error", "versions-do-not-fit", "mmcv-full==1.2.7"),
+        ({**V2, "mmcv-full": None, "mmcv": "2.1.0"}, "error", "versions-do-not-fit", "env --to 2.28"),
+        ({**V2, "mmdet": "2.7.0", "mmcv-full": "1.3.0"}, "error", "versions-do-not-fit", "env --to 2.7"),
         ({**V2, "mmcv-full": None, "mmcv": "1.7.2"}, "error", "no-operators", "mmcv._ext"),
-        ({**V2, "mmcv": "1.7.1"}, "error", "two-mmcvs", "uninstall -y mmcv mmcv-full"),
-        ({**V2, "mmcv-full": "1.7.1", "yapf": "0.40.2"}, "error", "dependency-too-new", '"yapf<0.40.2"'),
+        ({**V2, "mmcv": "1.7.1"}, "error", "two-mmcvs", "env --to 2.28"),
+        ({**V2, "mmcv-full": "1.7.1", "yapf": "0.40.2"}, "error", "dependency-too-new", "env --to 2.28"),
         ({**V2, "setuptools": "70.0.0"}, "error", "dependency-too-new", '"setuptools<70"'),
         ({**V2, "setuptools": "82.0.0"}, "error", "dependency-too-new", '"setuptools<70"'),
         ({**V2, "numpy": "1.24.0"}, "warning", "dependency-too-new", "np.int"),
-        ({**V2, "mmdet": "2.26.0", "numpy": "1.24.0"}, "error", "dependency-too-new", '"numpy<1.24"'),
+        ({**V2, "mmdet": "2.26.0", "numpy": "1.24.0"}, "error", "dependency-too-new", "env --to 2.26"),
         ({**V2, "torch": "1.4.0"}, "error", "versions-do-not-fit", "torch>=1.5"),
         ({**V2, "torch": None}, "error", "not-installed", "torch is not installed"),
-        ({**V3, "mmcv": "2.2.0"}, "error", "versions-do-not-fit", "mmcv==2.1.0"),
-        ({**V3, "mmcv": None, "mmcv-lite": "2.1.0"}, "error", "no-operators", "uninstall -y mmcv-lite"),
+        ({**V3, "mmcv": "2.2.0"}, "error", "versions-do-not-fit", "env --to 3.3"),
+        ({**V3, "mmcv": None, "mmcv-lite": "2.1.0"}, "error", "no-operators", "env --to 3.3"),
         ({**V3, "mmengine": "0.7.0"}, "error", "versions-do-not-fit", "mmengine>=0.7.1"),
-        ({**V3, "mmengine": None}, "error", "not-installed", "mmengine==0.10.7"),
+        ({**V3, "mmengine": None}, "error", "not-installed", "env --to 3.3"),
         ({**V3, "numpy": "2.0.0rc1"}, "error", "dependency-too-new", '"numpy<2"'),
         ({**V3, "setuptools": "70.0.0"}, "warning", "dependency-too-new", "on a GPU"),
         ({**V3, "mmdet": "4.0.0"}, "warning", "unknown-version", "4.0.0"),
@@ -76,16 +75,16 @@ def test_a_stack_that_fits_passes(cli, env, stack):
             {**V3, "mmcv": "2.2.0", "torch": "2.4.0"},
             "error",
             "versions-do-not-fit",
-            "onedl-mmdetection==3.5.1",
+            "env --to 3.3",
         ),
         (
             {**FORK, "onedl-mmdetection": None, "mmdet": "3.3.0"},
             "error",
             "versions-do-not-fit",
-            "-y mmdet &&",
+            "env --to 3.3",
         ),
-        ({**FORK, "onedl-mmcv": None}, "error", "not-installed", "mim install onedl-mmcv==2.3.6"),
-        ({**FORK, "mmcv": "2.1.0"}, "error", "two-mmcvs", "mim install onedl-mmcv==2.3.6"),
+        ({**FORK, "onedl-mmcv": None}, "error", "not-installed", "env --to 3.5"),
+        ({**FORK, "mmcv": "2.1.0"}, "error", "two-mmcvs", "env --to 3.5"),
         ({**FORK, "mmengine": "0.10.12"}, "error", "fork-and-upstream", "install onedl-mmengine==0.10.12"),
         ({**FORK, "torch": "2.3.0"}, "warning", "versions-do-not-fit", "torch>=2.4"),
         ({}, "error", "not-installed", "mmdet is not installed"),
@@ -97,24 +96,39 @@ def test_each_fault_gets_its_one_cause(env, stack, severity, code, words):
     assert words in str(finding)
 
 
-def test_python_3_12_is_offered_the_fork_and_not_openmim(env):
-    env.install({**V3, "mmcv": "2.2.0", "torch": "2.4.0", "openmim": "0.3.9"}).pretend_python((3, 12, 1))
-    fault, *ways_out = diagnose_environment(python=env.python, probe=False).findings
-    assert "uninstall -y mmdet mmcv mmengine openmim" in fault.fix and "install openmim" not in fault.fix
-    assert "Python 3.12.1" in ways_out[-1].message and "onedl-mmdetection==3.5.1" in ways_out[-1].fix
+def test_a_python_that_is_too_old_to_build_on_is_not_named(env):
+    env.install({**V2, "mmcv-full": None}).pretend_python((3, 7, 16))
+    assert [fault.fix for fault in faults(env)] == ["mmmigrate env --to 2.28 -o mmdet-env"]
+
+
+def test_what_env_mends_is_no_fault(env):
+    env.install(
+        {**V2, "mmdet": "2.26.0", "mmcv-full": None, "mmcv": "1.7.0", "torch": "2.14.1", "numpy": "2.4.0"}
+    )
+    assert faults(env)
+    env.write("mmmigrate_env.py", "")
+    env.write("start.pth", "import mmmigrate_env\n")
+    assert not faults(env)
+
+
+def test_a_setting_that_3x_ignores_is_a_fault(env, tmp_path):
+    (tmp_path / "a.py").write_text(
+        "default_scope = 'mmdet'\ntrain_dataloader = dict()\nresume_from = 'a.pth'\n"
+    )
+    assert any("load_from" in str(fault) for fault in faults(env.install(V3), "a.py"))
 
 
 def test_the_fork_gets_its_own_mmcv_and_its_own_target(env):
     (env.install(FORK).site / "mmcv" / EXTENSION).unlink()
     diagnosis = diagnose_environment(FIXTURES / "faster_rcnn_1x.py", python=env.python, probe=False)
-    assert diagnosis.findings[0].fix.endswith("mim install onedl-mmcv==2.3.6")
+    assert diagnosis.findings[0].fix == f"mmmigrate env --to 3.5 -o mmdet-env --python {env.python}"
     assert "--to 3.5" in diagnosis.migrate_command
 
 
 def test_a_checkout_is_installed_itself_and_not_its_namesake_from_the_index(env, tmp_path, monkeypatch):
     monkeypatch.chdir(checkout(tmp_path / "project", "2.25.3"))
     command = diagnose_environment(python=env.install(V2).python, probe=False).install_command
-    assert command.endswith(f"-e {tmp_path / 'project'}") and "mmdet==" not in command
+    assert command.startswith(f"mmmigrate env {tmp_path / 'project'} -o")
 
 
 def test_what_was_patched_by_hand_is_believed(env):
@@ -215,7 +229,7 @@ def test_both_ways_out_come_last_and_the_migration_ends_the_complaint(cli, env):
     run = cli(*doctor, FIXTURES / "faster_rcnn_1x.py")
     first, install, migrate = run.json["findings"]
     assert (run.code, first["code"]) == (1, "config-for-other-release")
-    assert "mmdetection@v1.2.0" in install["fix"] and migrate["fix"] == run.json["migrate_command"]
+    assert "git clone -b v1.2.0" in install["fix"] and migrate["fix"] == run.json["migrate_command"]
     words = shlex.split(migrate["fix"])
     assert cli(*words[1:]).code == 0
     assert cli(*doctor, words[-1]).json["findings"] == []
@@ -224,15 +238,15 @@ def test_both_ways_out_come_last_and_the_migration_ends_the_complaint(cli, env):
 @pytest.mark.parametrize(
     ("stack", "config", "severity", "installs", "migrates"),
     [
-        (V2, "train_dataloader = dict(batch_size=2)", "error", "mmdet==3.3.0", False),
-        (V3, "data = dict(samples_per_gpu=2)", "error", "mmdet==2.28.2", True),
-        (V1, "data = dict(samples_per_gpu=2)", "error", "mmdet==2.28.2", False),
+        (V2, "train_dataloader = dict(batch_size=2)", "error", "--to 3.3", False),
+        (V3, "data = dict(samples_per_gpu=2)", "error", "--to 2.28", True),
+        (V1, "data = dict(samples_per_gpu=2)", "error", "--to 2.28", False),
         (V2, (FIXTURES / "tables_half_migrated.py").read_text(), None, None, True),
         (
             {**V2, "mmdet": "2.7.0", "mmcv-full": "1.2.7"},
             "model = dict(init_cfg=None)",
             "error",
-            "2.28.2",
+            "--to 2.28",
             False,
         ),
     ],
@@ -247,14 +261,11 @@ def test_a_config_for_another_release(env, tmp_path, stack, config, severity, in
         assert diagnosis.findings[0].severity == severity and installs in diagnosis.install_command
 
 
-@pytest.mark.parametrize("needs", NEEDS, ids=lambda needs: needs.since)
-def test_what_we_tell_people_to_install_fits(needs):
-    recipe, command = recipe_for(Version(needs.since)), install_command(Version(needs.since))
-    for name in ("mmcv", "torch", "mmengine") if needs.mmengine else ("mmcv", "torch"):
-        assert within(Version(getattr(recipe, name)), getattr(needs, name))
-        assert re.search(rf"{name}(-full)?=={getattr(recipe, name)}\b", command)
-    assert ('"numpy<' in command) != ("onedl" in command)
-    assert "pycocotools" in command or within(Version(needs.since), ">=2.12")
+@pytest.mark.parametrize("needs", [one for one in NEEDS if "rc" not in one.since], ids=lambda one: one.since)
+def test_an_environment_gets_the_mmcv_that_its_release_takes(needs):
+    companions = companions_of(Version(needs.since))
+    assert within(Version(companions.mmcv), needs.mmcv)
+    assert not needs.mmengine or within(Version(companions.mmengine), needs.mmengine)
 
 
 def test_nothing_heavy_is_imported():

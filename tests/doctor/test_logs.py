@@ -67,7 +67,9 @@ def test_a_pasted_log_reads_like_the_original(explain, retype):
 def test_no_message_is_hidden_by_another_row(explain, cause):
     for message in cause.messages:
         text = re.sub(r"\{([^,}]*).*?\}", r"\1", message).replace("...", "x")
-        assert [finding.message.partition("\n")[0] for finding in explain(text)][:1] == [cause.title]
+        assert [finding.message.partition("\n")[0] for finding in explain(text)][:1] == [
+            cause.title.replace("TOOLBOX", "mmdet")
+        ]
 
 
 def test_the_keys_of_a_large_detector_may_fill_a_very_long_line(explain):
@@ -147,3 +149,32 @@ def test_the_config_settles_what_an_unexpected_keyword_leaves_open(
 def test_an_error_with_no_message_is_still_an_error(explain):
     (finding,) = explain("Traceback (most recent call last):\n    assert ready\nAssertionError\n")
     assert (finding.severity, finding.line) == ("warning", 3)
+
+
+@pytest.mark.parametrize(
+    ("log", "says"),
+    [
+        (
+            'File "/env/mmpose/__init__.py", line 24\nAssertionError: MMCV==2.1.0 is used but incompatible.',
+            "mmpose does not",
+        ),
+        (
+            "C:\\mmyolo\\__init__.py\nC:\\mmdet\\__init__.py\nMMCV==2.2.0 is used but incompatible.",
+            "mmdet does not",
+        ),
+        (
+            'Collecting mmcv==2.1.0\nFile "/tmp/pip-build-env-b/build_meta.py"\n'
+            "ModuleNotFoundError: No module named 'pkg_resources'\nERROR: Failed to build 'mmcv' when",
+            "mmmigrate env --to 3.3",
+        ),
+        (
+            "KeyError: 'PackDetInputs is not in the mmaction::transform registry.",
+            "init_default_scope('mmdet')",
+        ),
+        ("ImportError: cannot import name 'Config' from 'mmcv' (/env/mmcv)", "now `mmengine.Config`"),
+        ("RuntimeError: nms_impl: implementation for device mps:0 not found.", "device='cpu'"),
+    ],
+)
+def test_a_log_gets_one_cause_with_the_package_that_raised_it(explain, log, says):
+    (finding,) = explain(log)
+    assert says in str(finding)

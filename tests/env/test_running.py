@@ -129,6 +129,7 @@ def test_an_overlay_of_an_early_release_after_a_kill_and_then_here(cli, torch_py
         == 1
     )
     python = folder / "bin/python"
+    assert "Everything fits" in cli("doctor", "--python", python, "--timeout", 600).out
     assert "all mended" in run_in(python, HERE / "old_habits.py", "--local-rank=3", cwd=tmp_path)
 
     # As in a notebook, whose Python is running before the install.

@@ -2,7 +2,7 @@
 
 In a message, `{a,b}` stands for one of several, and `...` for any text: within the line, or with a space on
 each side, also over the next lines. In a cure, CFG is the user's config, RELEASE the mmdet that they run, and
-RELEASE_3 the same where it can only be 3.x.
+RELEASE_3 the same where it can only be 3.x. TOOLBOX is the package that raised the error.
 """
 
 from __future__ import annotations
@@ -40,5 +40,8 @@ MISSING = "{missing keys in source state_dict,Missing key(s) in state_dict}: "
 
 IN_INIT = "...__init__() got an " + ARGUMENT
 PORT = "run `mmmigrate code FILE` on a script, or `mmmigrate project SRC -o OUT` on a project with modules"
-FORK = "move to the maintained fork with `mmmigrate config CFG --to 3.5 -o new.py`"
+ENV = (
+    "run `mmmigrate env . -o ../mmdet-env` in your project's folder, or with no project "
+    "`mmmigrate env --to RELEASE -o mmdet-env`"
+)
 WITH_CONFIG = "name the config and the environment too: mmmigrate doctor CFG --log LOG --python PYTHON"

@@ -138,6 +138,20 @@ CAUSES = (
         ("is not in the mmengine::{model,dataset,transform} registry",),
     ),
     Cause(
+        CONFIG_IS_FAULTY,
+        "the model has SyncBN, and runs without a launcher",
+        "SyncBN needs a process group, even on one GPU.",
+        "start it with tools/dist_train.sh CFG 1, or write type='BN' in each `norm_cfg`",
+        ("Default process group {has not been,is not} initialized",),
+    ),
+    Cause(
+        CONFIG_IS_FAULTY,
+        "some parameters got no gradient on one of the processes",
+        "Distributed training waits for the gradient of every parameter that is not frozen.",
+        "add `find_unused_parameters = True` to the config",
+        ("Expected to have finished reduction in the prior iteration",),
+    ),
+    Cause(
         OTHER_RELEASE,
         "the config is for the fork of Swin's authors",
         "mmdet's own Swin has other arguments, and mmdet has neither that runner nor that hook.",

@@ -12,7 +12,7 @@ from mmmigrate.doctor.codes import (
 from mmmigrate.doctor.messages.cause import (
     ARGUMENT,
     DOCTOR,
-    FORK,
+    ENV,
     Cause,
 )
 
@@ -21,15 +21,51 @@ CAUSES = (
         VERSIONS_DO_NOT_FIT,
         "an mmdet before 2.2.1 runs on mmcv 1.x",
         "mmcv 1.0 changed `impad` and took in mmdet's layers, and those releases do not check its version.",
-        DOCTOR,
+        ENV,
         ("impad() takes 1 positional argument", "{ConvWS,ConvAWS} is already registered in conv layer"),
     ),
     Cause(
         VERSIONS_DO_NOT_FIT,
-        "mmdet does not take the installed mmcv or mmengine",
-        "Each release of mmdet takes a narrow range of both.",
-        DOCTOR,
-        ("{MMCV,MMEngine}==... is used but incompatible",),
+        "TOOLBOX does not take the installed mmcv, mmengine or mmdet",
+        "Each release of a toolbox takes a narrow range of them, which the message names.",
+        "install a release of TOOLBOX that takes them; or keep it, and install it into an environment from "
+        "`mmmigrate env --to 2.28 -o mmdet-env` if it asks for mmcv 1.x, and from `--to 3.3` if for 2.x",
+        ("{MMCV,MMEngine,MMDetection,MMDET}==... is used but incompatible",),
+    ),
+    Cause(
+        NO_OPERATORS,
+        "mmcv's own build fails",
+        "It needs an old setuptools, Python and compiler. pip builds it in an environment of its own, so "
+        "installing another setuptools changes nothing.",
+        ENV,
+        (
+            "pip-build-env- ... No module named 'pkg_resources'",
+            "{Failed building wheel for,Could not build wheels for} {mmcv,onedl-mmcv}",
+            "Failed to build ...mmcv",
+            "in get_version ... KeyError: '__version__'",
+        ),
+    ),
+    Cause(
+        NO_OPERATORS,
+        "the project's operators do not compile against this torch",
+        "They use parts of torch's C++ interface that are gone. mmmigrate has stock ones in PyTorch.",
+        "in the project's folder, run `mmmigrate env . -o ../mmdet-env`",
+        ("'AT_CHECK' was not declared", 'identifier "AT_CHECK" is undefined', "THC/THC.h: No such file"),
+    ),
+    Cause(
+        OPERATORS_DO_NOT_FIT,
+        "mmcv has no such operator for this device",
+        "It has few for Apple's GPU, and lacks several for the CPU.",
+        f"to use PyTorch's operators, {ENV}, with a --python that has no compiled mmcv; "
+        "or on a Mac pass device='cpu'",
+        ("implementation for device {mps,cpu}... not found",),
+    ),
+    Cause(
+        TOO_NEW,
+        "the script does not know the launcher's `--local-rank`",
+        "Before torch 2 the launcher spelt it `--local_rank`.",
+        f"write add_argument('--local_rank', '--local-rank', ...) in the script; or {ENV}",
+        ("unrecognized arguments: --local-rank",),
     ),
     Cause(
         VERSIONS_DO_NOT_FIT,
@@ -50,7 +86,7 @@ CAUSES = (
         "the compiled operators are missing",
         "They are in mmcv-full before 2.0 and in mmcv, not mmcv-lite, from then on. Before 2.3, mmdet "
         "builds its own.",
-        DOCTOR,
+        ENV,
         (
             "No module named 'mmcv._ext'",
             "cannot import name '{deform_conv_cuda,deform_conv_ext,nms_cpu,nms_ext,roi_align_cuda}'",
@@ -60,7 +96,7 @@ CAUSES = (
         OPERATORS_DO_NOT_FIT,
         "the operators were built for another torch or CUDA",
         "They have to be installed again after each change of torch.",
-        DOCTOR,
+        ENV,
         (
             "{mmcv/_ext,mmdet/ops/}...so: undefined symbol",
             "{libcudart,libc10,libtorch}...: cannot open shared object file",
@@ -73,8 +109,8 @@ CAUSES = (
     Cause(
         OPERATORS_DO_NOT_FIT,
         "torch or the operators were not built for this GPU",
-        "A new GPU needs a new torch, for which upstream has no mmcv. The maintained fork has.",
-        f"install mmcv again on this machine; if torch is too old for the GPU, {FORK}",
+        "A new GPU needs a new torch, for which upstream has built no mmcv.",
+        f"install a torch that knows this GPU; then {ENV}",
         (
             "no kernel image is available for execution",
             "is not compatible with the current PyTorch installation",
@@ -84,7 +120,7 @@ CAUSES = (
         NO_OPERATORS,
         "the fork's mmcv has no compiled operators",
         "The fork imports without them, and stops where one is first used.",
-        DOCTOR,
+        ENV,
         ("RuntimeError: ... requires mmcv to be compiled with ops",),
     ),
     Cause(
@@ -92,14 +128,14 @@ CAUSES = (
         "Python is too new for openmim",
         "openmim brings setuptools 60.2.0, which Python 3.12 cannot import. Upstream has no mmcv for this "
         "Python that its mmdet takes.",
-        f'run `pip install "setuptools>=80"` to repair the environment; then use Python 3.11, or {FORK}',
+        f'run `pip install "setuptools>=80"` to repair the environment; then {ENV}',
         ("module 'pkgutil' has no attribute 'ImpImporter'",),
     ),
     Cause(
         TOO_NEW,
         "Cython is too new for mmpycocotools",
         "mmdet up to 2.11 needs that package, which has no wheel and compiles only with Cython 0.29.",
-        'pip install "cython<3" wheel numpy && pip install --no-build-isolation mmpycocotools',
+        ENV,
         ("{Failed building wheel for,Failed to build,Could not build wheels for} mmpycocotools",),
     ),
     Cause(
@@ -128,7 +164,7 @@ CAUSES = (
         TOO_NEW,
         "numpy is too new for mmdet",
         "numpy 1.24 removed these names, which mmdet used before 3.0.",
-        'pip install "numpy<1.24"',
+        ENV,
         ("module 'numpy' has no attribute '{int,float,bool,object}'",),
     ),
     Cause(
@@ -142,14 +178,14 @@ CAUSES = (
         TOO_NEW,
         "yapf is too new",
         "mmcv before 1.7.2 and mmengine before 0.8.5 pass an argument that yapf 0.40.2 removed.",
-        'pip install "yapf<0.40.2"',
+        ENV,
         (f"FormatCode() got an {ARGUMENT}'verify'",),
     ),
     Cause(
         TOO_NEW,
         "setuptools is too new, or absent",
         "torch before 2.2 and mmengine use parts of pkg_resources that setuptools has removed.",
-        'pip install "setuptools<70"',
+        'pip install "setuptools!=70.*,<80.9"',
         ("cannot import name 'packaging' from 'pkg_resources'", "No module named 'pkg_resources'"),
     ),
     Cause(
@@ -170,7 +206,7 @@ CAUSES = (
         TOO_NEW,
         "torch is too new for mmcv 1.x on a GPU",
         "mmcv's data-parallel wrappers use private parts of torch that 2.1 changed.",
-        f"use a torch before 2.1, or {FORK}",
+        ENV,
         (
             "in _get_stream ... 'int' object has no attribute 'type'",
             "has no attribute '_use_replicated_tensor_module'",
@@ -180,7 +216,8 @@ CAUSES = (
         TOO_NEW,
         "torch is too new for the checkpoint loader",
         "From 2.6 on, torch.load refuses the training state that mmengine saves with the weights.",
-        f"add 'mmmigrate.hook' to `custom_imports`, which reads it safely; or {FORK}",
+        f"with mmdet, add 'mmmigrate.hook' to `custom_imports`, or {ENV}; without mmdet, which both need, "
+        "set TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1 if you trust the file, since it can then run any code",
         ("Weights only load failed",),
     ),
 )

@@ -6,11 +6,13 @@ from mmmigrate.doctor.codes import (
     VERSIONS_DO_NOT_FIT,
 )
 from mmmigrate.doctor.messages.cause import (
+    ENV,
     NO_SETTING,
     PORT,
     SCRIPT_IS_OLD,
     Cause,
 )
+from mmmigrate.knowledge.api import USE_MMDEPLOY
 
 CAUSES = (
     Cause(
@@ -55,6 +57,37 @@ CAUSES = (
             "cannot unpack non-iterable DetDataSample object",
             "object of type 'DetDataSample' has no len()",
         ),
+    ),
+    Cause(
+        SCRIPT_IS_OLD,
+        "another toolbox has taken the default scope",
+        "Types are looked up in the toolbox whose model was built last, and mmdet's are not there.",
+        "call init_default_scope('mmdet'), from mmengine.registry, before each use of the detector",
+        (
+            "{PackDetInputs,DetDataPreprocessor,DetLocalVisualizer} is not in the "
+            "{mmaction,mmpose,mmseg,mmocr,mmpretrain,mmcls,mmagic,mmdeploy,mmtrack}::... registry",
+        ),
+    ),
+    Cause(
+        SCRIPT_IS_OLD,
+        "a script exports a model of 3.x to ONNX by itself",
+        "The model takes and gives objects that torch cannot trace.",
+        USE_MMDEPLOY,
+        ("received an input of unsupported type: {InstanceData,DetDataSample}",),
+    ),
+    Cause(
+        SCRIPT_IS_OLD,
+        "code indexes a tensor on the CPU with one on the GPU",
+        "torch took that before 1.13. mmdet does it in `multiclass_nms` up to 2.14, and in PointAssigner.",
+        f"move the tensor to the index's device at that line; or {ENV}",
+        ("indices should be either on cpu or on the same device",),
+    ),
+    Cause(
+        SCRIPT_IS_OLD,
+        "code asks for a GPU, and torch sees none",
+        "Old releases take a GPU for granted.",
+        f"if there is a GPU, install a torch for it; to run on the CPU, {ENV}",
+        ("Torch not compiled with CUDA enabled", "Found no NVIDIA driver", "No CUDA GPUs are available"),
     ),
     Cause(
         SCRIPT_IS_OLD,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import pickle
+import re
 import sys
 from typing import Any
 
@@ -50,3 +51,19 @@ def name_torchvision_models(checkpoint: Any) -> None:
         return {**first, **stock()}
 
     checkpoint.get_torchvision_models = get_torchvision_models
+
+
+def resume_without_running(package: Any) -> None:
+    """A runner that resumes runs the config in the checkpoint, only to learn the number of GPUs."""
+    if not hasattr(getattr(package, "Config", None), "fromstring"):
+        return
+    stock = package.Config.fromstring
+
+    def fromstring(cfg_str: str, file_format: str) -> Any:
+        if sys._getframe(1).f_code.co_name != "resume":
+            return stock(cfg_str, file_format)
+        found = re.search(r"^gpu_ids = (range)?[(\[]([\d,\s]*)", cfg_str, re.MULTILINE)
+        numbers = [int(one) for one in re.findall(r"\d+", found[2])] if found else []
+        return package.Config(dict(gpu_ids=list(range(*numbers)) if found and found[1] else numbers or None))
+
+    package.Config.fromstring = staticmethod(fromstring)

@@ -16,6 +16,7 @@ SourceMend = Callable[[ast.Module], Iterable[Edit]]
 _FACTORIES = frozenset(
     "arange empty eye full linspace ones rand randint randn randperm tensor zeros".split()  # noqa: SIM905
 ) | {"from_numpy", "Tensor", "FloatTensor", "LongTensor"}
+_VERSION = "mm(?:cv|det|engine)_version"
 _MOVES = frozenset({"to", "cuda", "type_as", "numpy", "tolist"})
 # The stock functions that do so, each with its tensor, and the one whose device that tensor should have.
 _STOCK_FACTORIES = {("multiclass_nms", "labels"): "scores", ("assign", "points_range"): "points"}
@@ -94,10 +95,12 @@ def _has_slices(target: ast.expr) -> bool:
     return any(isinstance(one, (ast.Slice, ast.Tuple)) for one in ast.walk(target))
 
 
-def drop_mmcv_assertion(tree: ast.Module) -> Iterator[Edit]:
-    """Each toolbox asserts that mmcv is no newer than the last that its authors knew."""
+def drop_version_assertions(tree: ast.Module) -> Iterator[Edit]:
+    """Each toolbox asserts that mmcv, mmengine and mmdet are no newer than the last that its authors knew."""
     for node in tree.body:
-        if isinstance(node, ast.Assert) and "mmcv_version" in map(_name, ast.walk(node.test)):
+        if isinstance(node, ast.Assert) and any(
+            re.fullmatch(_VERSION, _name(one) or "") for one in ast.walk(node.test)
+        ):
             yield node.test, "True"
 
 
@@ -136,7 +139,7 @@ def choose_cpu_without_gpu(tree: ast.Module) -> Iterator[Edit]:
 SOURCE_MENDS: dict[SourceMend, str] = {
     index_cpu_tensors_from_cpu: r"\btorch\.",
     spare_output_of_relu: r"(?s)def \w*forward.*[-+*/]=",
-    drop_mmcv_assertion: "mmcv_version",
+    drop_version_assertions: _VERSION,
     open_operators_to_any_device: r"_(ext|cuda)\.\w+\(|ext_module\.",
     choose_cpu_without_gpu: r"""['"]cuda|cuda\.\w+Tensor|% num_gpus""",
 }

@@ -45,6 +45,8 @@ MENDS = (
     Mend(
         "mmcv.runner.checkpoint", "checkpoints.name_torchvision_models", (Versions("torchvision", (0, 15)),)
     ),
+    Mend("mmcv", "checkpoints.resume_without_running"),
+    Mend("mmengine", "checkpoints.resume_without_running"),
     Mend("mmcv.parallel._functions", "wrappers.name_streams_by_device", (Versions("torch", (2, 1)),)),
     Mend("mmcv.parallel.distributed", "wrappers.follow_distributed_wrapper", _TORCH_2),
     Mend("mmcv.cnn", "wrappers.restore_sync_batch_norm", _MMCV_1),
