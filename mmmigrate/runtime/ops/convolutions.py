@@ -9,6 +9,7 @@ import torchvision  # noqa: F401  (it registers its operators)
 from torch.nn import functional
 
 from .kernel import precise
+from .sampled_pooling import Axis, corner_weights, interpolate
 
 _TORCHVISION = torch.ops.torchvision
 
@@ -26,9 +27,31 @@ class Deformable(NamedTuple):
     offset_groups: int
 
     def convolve(self, image: Any, weight: Any, offset: Any, mask: Any, bias: Any, output: Any) -> None:
-        if output.numel():
-            tensors = self._tensors(image, weight, offset, mask, bias, output)
+        if not output.numel():
+            return
+        tensors = self._tensors(image, weight, offset, mask, bias, output)
+        if image.device.type != "cpu":
             output.copy_(_TORCHVISION.deform_conv2d(*tensors, *self, mask is not None))
+            return
+        # torchvision's CPU kernel is slower than mmcv's. Both find each sample anew for every channel.
+        image, weight, offset, shares, bias = tensors
+        columns = self._sample(image, offset + self._places(weight, output), None if mask is None else shares)
+        columns = columns.view(-1, weight.shape[2:].numel(), self.groups, weight.shape[1])
+        kernels = weight.flatten(2).unflatten(0, (self.groups, -1))
+        result = torch.einsum("nkgc,gock->ngo", columns, kernels).flatten(1) + bias
+        output.copy_(result.view(len(output), *output.shape[2:], -1).permute(0, 3, 1, 2))
+
+    def _sample(self, image: Any, places: Any, mask: Any) -> Any:
+        """With the axes image, row, column, tap, group of offsets, and channel in that group."""
+        batch, _, height, width = image.shape
+        places = places.unflatten(1, (self.offset_groups, -1, 2)).permute(3, 0, 4, 5, 2, 1)[..., None, None]
+        down, across = (_zero_outside(at, length) for at, length in zip(places, (height, width)))
+        weights = corner_weights(down, across)
+        if mask is not None:
+            mask = mask.unflatten(1, (self.offset_groups, -1)).permute(0, 3, 4, 2, 1)
+            weights = weights * mask[..., None, None, None]
+        maps = torch.arange(batch * self.offset_groups).view(batch, 1, 1, 1, -1, 1, 1)
+        return interpolate(image.reshape(maps.numel(), -1, height, width), maps, down, across, weights)
 
     def gradients(self, image: Any, weight: Any, offset: Any, mask: Any, upstream: Any) -> list[Any]:
         """Of the image, the weight, the offsets, the mask and the bias."""
@@ -57,6 +80,13 @@ class Deformable(NamedTuple):
         x = taps_across[:, None] * self.dilation_w + columns * self.stride_w - self.pad_w
         both = torch.stack(torch.broadcast_tensors(y[:, None, :, None], x[None, :, None, :]), dim=2)
         return both.flatten(0, 2).repeat(self.offset_groups, 1, 1)
+
+
+def _zero_outside(at: Any, length: int) -> Axis:
+    before = at.nan_to_num().floor()
+    cells, weights = (before, before + 1), (1 - (at - before), at - before)
+    inside = [cell.clamp(0, length - 1) for cell in cells]
+    return (*(cell.long() for cell in inside), *(w * (a == b) for w, a, b in zip(weights, cells, inside)))
 
 
 def _read_for(output: Any, maps: Any) -> Any:

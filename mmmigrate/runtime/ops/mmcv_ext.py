@@ -56,7 +56,7 @@ def roi_align_forward(
         input, rois = precise(input, rois)
         fill((output, argmax_y, argmax_x), roi_align_max(input, rois, *how))
     else:
-        output.copy_(roi_align(input, rois, *how))
+        output.set_(roi_align(input, rois, *how).to(output.dtype))
 
 
 @kernel
@@ -65,7 +65,8 @@ def roi_align_backward(
 ) -> None:
     if settings["pool_mode"] != _MAX:
         how = settings["spatial_scale"], settings["sampling_ratio"], settings["aligned"]
-        grad_input.copy_(roi_align_gradient(upstream, rois, grad_input.shape, *how))
+        # A copy of the whole map would cost as much as the kernel.
+        grad_input.set_(roi_align_gradient(upstream, rois, grad_input.shape, *how).to(grad_input.dtype))
     elif len(rois):
         y, x = precise(argmax_y, argmax_x)
         fill((grad_input,), gradients(lambda maps: values_at(maps, rois, y, x), upstream, grad_input))

@@ -12,12 +12,12 @@ Axis = Sequence[Any]
 """For samples along one axis: the cell before and after each, and the weight of both."""
 
 
-def _weights(down: Axis, across: Axis) -> Any:
+def corner_weights(down: Axis, across: Axis) -> Any:
     """Those of the four cells around each sample, along a new last axis."""
     return torch.stack([row * column for row, column in itertools.product(down[2:], across[2:])], dim=-1)
 
 
-def _interpolate(features: Any, image: Any, down: Axis, across: Axis, weights: Any = None) -> Any:
+def interpolate(features: Any, image: Any, down: Axis, across: Axis, weights: Any = None) -> Any:
     """The sum over the last two axes of the samples, with the channels last.
 
     As bags of an embedding, since a tensor of every sample of every channel takes gigabytes.
@@ -26,7 +26,7 @@ def _interpolate(features: Any, image: Any, down: Axis, across: Axis, weights: A
     cells = [
         (image * height + row) * width + column for row, column in itertools.product(down[:2], across[:2])
     ]
-    weights = _weights(down, across) if weights is None else weights
+    weights = corner_weights(down, across) if weights is None else weights
     bags, shares = (one.flatten(-3) for one in torch.broadcast_tensors(torch.stack(cells, dim=-1), weights))
     table = features.permute(0, 2, 3, 1).reshape(-1, channels)
     summed = functional.embedding_bag(
@@ -37,7 +37,7 @@ def _interpolate(features: Any, image: Any, down: Axis, across: Axis, weights: A
 
 def _neighbours(at: Any, length: int) -> Axis:
     """As RoIAlign: a sample up to one cell outside takes the border's value, and one beyond is 0."""
-    inside = at.detach().clamp(0, length - 1)
+    inside = at.detach().nan_to_num().clamp(0, length - 1)
     before, is_near = inside.floor(), (at >= -1) & (at <= length)
     after = (before + 1).clamp(max=length - 1)
     return before.long(), after.long(), (1 - (inside - before)) * is_near, (inside - before) * is_near
@@ -81,13 +81,15 @@ def deform_roi_pool(
             ]
             y, x = y + shift[:, 1], x + shift[:, 0]
         down, across = _neighbours(y, height), _neighbours(x, width)
-        weights = _weights(down, across)
+        weights = corner_weights(down, across)
         if y.requires_grad:
             # mmcv takes the slope for the offsets from where a sample was before it moved inside the map.
-            sloped = _weights(*((*one[:2], one[1] - at, at - one[0]) for one, at in ((down, y), (across, x))))
+            sloped = corner_weights(
+                *((*one[:2], one[1] - at, at - one[0]) for one, at in ((down, y), (across, x)))
+            )
             weights = weights + (sloped - sloped.detach()) * weights.sum(dim=-1, keepdim=True)
         weights = weights / (y.shape[3] * x.shape[4])
-        pooled[rows] = _interpolate(features, _images(rois[rows]), down, across, weights)
+        pooled[rows] = interpolate(features, _images(rois[rows]), down, across, weights)
     return pooled.permute(0, 3, 1, 2)
 
 
@@ -100,7 +102,7 @@ def roi_align_max(
     for rows, _, y, x in _grids(rois, size, scale, samples, aligned):
         y, x = (at.flatten(3) for at in torch.broadcast_tensors(y, x))
         down, across = (_neighbours(at[..., None, None], n) for at, n in zip((y, x), features.shape[2:]))
-        values, best = _interpolate(features, _images(rois[rows])[..., None], down, across).max(dim=3)
+        values, best = interpolate(features, _images(rois[rows])[..., None], down, across).max(dim=3)
         found[:, rows] = torch.stack([values, y.gather(3, best), x.gather(3, best)])
     return found.permute(0, 1, 4, 2, 3)
 
@@ -111,7 +113,7 @@ def values_at(features: Any, rois: Any, y: Any, x: Any) -> Any:
     maps = _images(rois)[..., 0] * channels + torch.arange(channels, device=y.device)[:, None, None]
     down, across = _neighbours(y[..., None, None], height), _neighbours(x[..., None, None], width)
     one_channel = features.reshape(-1, 1, height, width)
-    return _interpolate(one_channel, maps[..., None, None], down, across)[..., 0] * ((y != -1) & (x != -1))
+    return interpolate(one_channel, maps[..., None, None], down, across)[..., 0] * ((y != -1) & (x != -1))
 
 
 def deform_psroi_pool(
@@ -149,4 +151,4 @@ def deform_psroi_pool(
         axes.append(
             (before.long(), after.long(), (1 - (inside - before)) * is_near, (inside - before) * is_near)
         )
-    return _interpolate(maps, image, axes[0], axes[1]).permute(0, 1, 4, 2, 3).flatten(1, 2)
+    return interpolate(maps, image, axes[0], axes[1]).permute(0, 1, 4, 2, 3).flatten(1, 2)
