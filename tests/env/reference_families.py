@@ -14,6 +14,8 @@ REFERENCE = Path(__file__).parents[1] / "reference_1x"
 checkpoint = runpy.run_path(str(REFERENCE / "weights.py"))["checkpoint"]
 torch.backends.cudnn.allow_tf32 = False
 
+assert (torch.tensor([7]) / 2).tolist() == [3] and (torch.tensor([7]) / 2.0).tolist() == [3.5]
+
 for config in sorted(REFERENCE.glob("*/config.py")):
     torch.save(checkpoint(config.parent), "old.pth", _use_new_zipfile_serialization=False)
     model, differences = init_detector(str(config), "old.pth"), []

@@ -31,7 +31,7 @@ class MendingFinder:
                 break
         if not spec:
             return None
-        if type(spec.loader) is SourceFileLoader and spec.origin and _is_old_code(name, spec.origin):
+        if type(spec.loader) is SourceFileLoader and spec.origin and is_old_code(name, spec.origin):
             spec.loader = _MendingLoader(name, spec.origin)
         if name in self._watched and spec.loader:
             spec.loader = _Watcher(spec.loader, self._mend)  # type: ignore[assignment]
@@ -49,7 +49,7 @@ class MendingFinder:
         return None
 
 
-def _is_old_code(name: str, file: str) -> bool:
+def is_old_code(name: str, file: str) -> bool:
     """A toolbox of OpenMMLab, or anything that pip did not install."""
     package = name.partition(".")[0]
     if package in (_OWN_PACKAGE, "mmmigrate", "mmengine", "torch", "torchvision"):

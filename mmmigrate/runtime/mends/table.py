@@ -41,6 +41,7 @@ MENDS = (
     Mend("pycocotools.coco", "coco.add_snake_case", _FORKED_COCO_API),
     Mend("pycocotools.coco", "coco.accept_no_info"),
     Mend("pycocotools.cocoeval", "coco.accept_listed_thresholds", (Versions("numpy", (2,)),)),
+    Mend("torch", "arithmetic.divide_integers_whole", (Versions("mmdet", until=(2,)),)),
     Mend("torch", "checkpoints.load_restricted", (Versions("torch", (2, 6)),)),
     Mend(
         "mmcv.runner.checkpoint", "checkpoints.name_torchvision_models", (Versions("torchvision", (0, 15)),)
