@@ -100,11 +100,7 @@ class Install:
     def reached_by(self, hook: Provider) -> dict[Kind, Place]:
         """The model or the data, if a hook may depend on their being of 2.x."""
         if hook.module not in self._reached:
-            files = (
-                self.codebase.file(one)
-                for one in sorted(self.reach.of([hook.module]))
-                if self.codebase.is_edited(one) or one == hook.module
-            )
+            files = map(self.codebase.file, sorted(self.reach.of([hook.module])))
             hooks = (file for file in files if re.search(r"def (before|after)_", file.text))
             self._reached[hook.module] = {
                 kind: file.place(node) for file in hooks for kind, node in reached_by_hooks(file).items()

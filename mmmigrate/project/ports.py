@@ -83,7 +83,7 @@ class Ports:
         for name in old:
             module = planner.custom_imports.get(name)
             if module is None or self._works_in_place(install, plan, module):
-                new += [name] * (not str(name).startswith("mmdet.") or not plan.seeds)
+                new.append(name)
                 continue
             loaded = [one for one in planner.listed if one in codebase.loaded_by([module])]
             new += [self._name(install, one) for one in loaded if one in plan.ported_modules]
@@ -100,7 +100,8 @@ class Ports:
         codebase = install.codebase
 
         def works(module: str) -> bool:
-            if not any(one.module.startswith(("mmdet", "mmcv")) for one in codebase.file(module).imports):
+            is_old = any(one.module.startswith(("mmdet", "mmcv")) for one in codebase.file(module).imports)
+            if not (is_old or install.patches_in(module)):
                 return True
             has_moved = module in plan.seeds or module in plan.ported_modules
             forwards = not codebase.is_package(module) and f"{module}.py" not in install.inventory.scripts

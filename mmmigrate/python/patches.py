@@ -11,7 +11,7 @@ from mmmigrate.python.flow import ANY, Flow
 from mmmigrate.python.module import Import, ImportUse, PythonFile, chain_of, statements
 from mmmigrate.python.scopes import FUNCTIONS
 
-_CHANGE = ("update", "pop", "setdefault", "append", "insert", "extend", "remove", "clear", "__setitem__")
+_CHANGE = ("update", "pop", "setdefault", "append", "insert", "extend", "remove", "clear", "_register_module")
 _LOOK_INSIDE = ("get", "values", "items", "__subclasses__")
 _ONLY_LOOK = ("isinstance", "issubclass", "hasattr", "print", "len", "str", "super", "partial", "Registry")
 _ONLY_TEXT = ("__name__", "__file__", "__path__", "__version__")

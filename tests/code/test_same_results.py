@@ -1,6 +1,7 @@
 """Scripts run on 2.28, and after `project` they print the same on 3.x, or have an error at their line."""
 
 import json
+import random
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_project
+from tests.code import programs
 from tests.conftest import ROOT, TARGET
 
 pytestmark = [pytest.mark.mmdet(3), pytest.mark.fork]
@@ -53,12 +55,17 @@ SAME = {
     + DATA.replace("boats.py", "counted.py")
     + SCORE
     + "scores = score(build_dataset(cfg.data.test, dict(test_mode=True)), model)[0]\n"
-    "seen = scores['count'], round(scores['bbox_mAP'], 3)",
+    "seen = scores",
     "edits_of_carried_data": DATA.replace("boats.py", "counted.py")
     + "cfg.data.train.classes = ('buoy',)\ncfg.data.train.img_prefix = './data/'\n"
     "seen = build_dataset(cfg.data.train).CLASSES, cfg.data.train.img_prefix",
     "stock_evaluate": MODEL + DATA + SCORE + "sets = [build_dataset(cfg.data.test, dict(test_mode=True))]\n"
-    "seen = round(score(sets[0], model)[0]['bbox_mAP'], 3), sets[0].CLASSES, len(sets[0])",
+    "seen = score(sets[0], model), sets[0].CLASSES, len(sets[0])",
+    "several_datasets": MODEL + DATA + SCORE + "cfg.data.test.ann_file = ['data/all.json', 'data/all.json']\n"
+    "seen = score(build_dataset(cfg.data.test, dict(test_mode=True)), model)",
+    "an_empty_image": DATA
+    + "cfg.data.val.ann_file = 'data/some.json'\nfirst = len(build_dataset(cfg.data.val))\n"
+    "cfg.data.val.test_mode = True\nseen = first, len(build_dataset(cfg.data.val))",
     "classes_by_any_spelling": MODEL + "bare = init_detector('configs/boats.py', None, device='cpu')\n"
     "seen = [getattr(one, 'CLASSES', None) for one in (model, bare)], hasattr(model, 'show_result')",
     "own_classes": MODEL + "model.CLASSES = ['a', 'b']\nseen = {'one': model}['one'].CLASSES",
@@ -96,6 +103,36 @@ NEED_A_PERSON = {
     "the_coco_api": DATA + "seen = len(build_dataset(cfg.data.train).coco.imgs)",
     "options_from_elsewhere": DATA + "cfg.merge_from_dict(dict([('optimizer.lr', 1)])); seen = 0",
 }
+# What a script may do with a model or a dataset, with `c` for it. Some of it cannot work on 3.x.
+USES = {
+    "init_detector('configs/boats.py', 'old.pth', 'cpu')": (
+        "seen.append(c.CLASSES)",
+        "seen.append([len(rows) for rows in inference_detector(c, 'data/0.png')])",
+        "seen.append(c.show_result('data/0.png', inference_detector(c, 'data/0.png')).shape)",
+        "seen.append(len(c.forward_dummy(torch.ones(1, 3, 64, 64))))",
+    ),
+    "build_dataset(Config.fromfile('configs/boats.py').data.train)": (
+        "seen.append((c.CLASSES, len(c)))",
+        "seen.append(getattr(c, 'CLASSES'))",
+        "seen.append(sorted(c[0]))",
+        "seen.append(c.get_ann_info(0)['labels'].tolist())",
+    ),
+}
+
+
+def generated(seed):
+    chance = random.Random(seed)
+    made, uses = chance.choice(list(USES.items()))
+    wrapper = chance.choice([*programs.FOLLOWED.values(), *programs.HARDER.values()])
+    wrapper = wrapper.replace("spare.data.val.data_root = 'x/'\nspare.lr_config.warmup = None\n", "")
+    head = f"{programs.HEADER}{DETECT}import torch\n"
+    head += "from mmcv import Config\nfrom mmdet.datasets import build_dataset\n"
+    return f"{head}seen, thing = [], {made}\n" + programs.wrapped(wrapper, chance.choice(uses)).replace(
+        "cfg", "thing"
+    )
+
+
+GENERATED = {f"seed{seed}": generated(seed) for seed in range(40)}
 # 1.x took no model here, so this has no run on 2.28.
 OF_1X = (
     MODEL + "from mmdet.apis import show_result_pyplot\nresult = inference_detector(model, 'data/0.png')\n"
@@ -138,16 +175,20 @@ def test_each_gives_the_same_or_has_an_error_at_its_line(tmp_path, stack_python)
             "'harbour',", "'harbour', 'counted',"
         ),
     }
-    for name, text in {**files, **SAME, **NEED_A_PERSON}.items():
+    for name, text in {**files, **SAME, **NEED_A_PERSON, **GENERATED}.items():
         (old / f"{name}.py").write_bytes(text.encode())
-    before = run(stack_python(2), old, SAVE_WEIGHTS + RUN, [*SAME, *NEED_A_PERSON])
-    assert all(before["classes_of_the_backbone"]) and before["own_evaluate"][0]
+    labels = json.loads((old / "data/all.json").read_text())
+    (old / "data/some.json").write_text(json.dumps(dict(labels, annotations=labels["annotations"][:1])))
+    before = run(stack_python(2), old, SAVE_WEIGHTS + RUN, [*SAME, *NEED_A_PERSON, *GENERATED])
+    assert all(before["classes_of_the_backbone"]) and before["own_evaluate"]["count"]
 
     moved = migrate_project(old, output=new, to=TARGET, mmdet=Path(stack_python(2)).parents[1])
-    errors = "\n".join(str(one) for one in moved.findings if one.severity == "error")
+    report = (new / moved.report).read_text().partition("## Needs a person")[2].partition("\n## ")[0]
+    errors = set(re.findall(r"(\w+)\.py:(\d+)", report))
     expected = {(name, str(text.count("\n") + 1)) for name, text in NEED_A_PERSON.items()}
-    assert set(re.findall(r"(\w+)\.py:(\d+)", errors)) == expected, errors
-    assert run(sys.executable, new, RUN, [*SAME, "of_1x"]) == {
-        **{name: before[name] for name in SAME},
-        "of_1x": None,
-    }
+    assert {(name, line) for name, line in errors if name not in GENERATED} == expected, report
+    quiet = sorted(GENERATED.keys() - dict(errors))
+    print(len(quiet), "of", len(GENERATED), "generated scripts have no error")
+    assert quiet
+    after = run(sys.executable, new, RUN, [*SAME, *quiet, "of_1x"])
+    assert after == {"of_1x": None, **{name: before[name] for name in (*SAME, *quiet)}}

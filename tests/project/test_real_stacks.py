@@ -142,17 +142,13 @@ def test_a_converted_checkpoint_matches_the_old_recording(plugin, stack_python, 
     assert has_errors(mmmigrate.verify_config("configs/views.py", folder / "head.pth", **options).findings)
 
 
-def test_every_successor_of_a_name_exists():
+def test_the_adapters_have_each_name_that_carried_code_takes_from_them():
     from importlib import import_module
 
-    from mmmigrate.knowledge import porting
+    from mmmigrate.knowledge import api, porting
     from mmmigrate.runtime.carried import mmcv1
 
-    for dotted in (
-        *porting.MMCV_MOVED.values(),
-        *porting.LEAF_NAMES.values(),
-        *porting.SNAKE_CASE_COCO.values(),
-    ):
+    for dotted in porting.SNAKE_CASE_COCO.values():
         module, _, name = dotted.rpartition(".")
         assert hasattr(import_module(module), name), dotted
-    assert set(porting.MMCV_ADAPTED.values()) == set(mmcv1.__all__)
+    assert {row.adapter for row in api.NAMES if row.adapter} == set(mmcv1.__all__)

@@ -16,18 +16,12 @@ _OF_CHECKPOINT = re.compile(r"""(.+)\[['"]meta['"]\]\[['"]CLASSES['"]\]""")
 @fixer(since="3.0")
 def fix(script: Script) -> None:
     for node in script.parents:
-        holder = None
-        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
-            holder = found[1] if (found := _OF_CHECKPOINT.fullmatch(script.text_of(node))) else None
-        elif (
-            isinstance(node, ast.Attribute)
-            and node.attr in ("CLASSES", "PALETTE")
-            and script.names(node.value)
-        ):
-            if isinstance(node.ctx, ast.Load) and node.attr == "CLASSES":
-                holder = script.text_of(node.value)
-            else:
-                message = f"`{script.text_of(node)}` is neither read nor offered by 3.x"
-                script.leave(node, message, "give the dataset metainfo=dict(classes=...) in the config")
-        if holder and isinstance(node, ast.expr):
-            script.replace(node, f"{script.helper('class_names', node)}({holder})")
+        if not isinstance(node, (ast.Attribute, ast.Subscript)) or not isinstance(node.ctx, ast.Load):
+            continue
+        name = getattr(node, "attr", None) if script.names(node.value) else None
+        if found := _OF_CHECKPOINT.fullmatch(script.text_of(node)):
+            script.replace(node, f"{script.helper('class_names', node)}({found[1]})")
+        elif name == "CLASSES":
+            script.replace(node, f"{script.helper('class_names', node)}({script.text_of(node.value)})")
+        elif name == "PALETTE":
+            script.leave(node, "a dataset of 3.x has no `PALETTE`", "read METAINFO['palette']")

@@ -6,7 +6,7 @@ import ast
 
 from mmmigrate.code.config_edits.loaded import load
 from mmmigrate.code.config_edits.operations import Operation, operation_of
-from mmmigrate.code.config_edits.reads import rewrite_read
+from mmmigrate.code.config_edits.reads import read_anew
 from mmmigrate.code.config_edits.settings import BY_HAND, DIFFERS_EACH_TIME, Settings
 from mmmigrate.code.config_edits.trace import Part, Step, Traced, trace
 from mmmigrate.code.config_edits.values import Values
@@ -63,6 +63,7 @@ class _Rewriter:
         self._values = Values(script)
         self._written: dict[ast.stmt, list[Change]] = {}
         self._paths: dict[ast.stmt, dict[ast.expr, Path]] = {}
+        self._spelt: dict[ast.expr, str | None] = {}
         self._run: list[Operation] = []
         """Consecutive edits of one config. They are rewritten together."""
         self._running: Settings | None = None
@@ -94,7 +95,11 @@ class _Rewriter:
 
     def _read(self, step: Step, uses: dict[ast.expr, Part]) -> None:
         for node, part in uses.items():
-            rewrite_read(self._settings[part.config], node, part, step)
+            text = read_anew(self._settings[part.config], node, part, step)
+            if self._spelt.setdefault(node, text) != text:
+                self._script.report(DIFFERS_EACH_TIME, node)
+            elif text:
+                self._script.replace(node, text)
 
     def _edit(self, operation: Operation, step: Step, uses: dict[ast.expr, Part]) -> None:
         settings, statement = self._settings[operation.config], operation.statement

@@ -5,25 +5,41 @@ from __future__ import annotations
 import copy
 import os
 from functools import partial
+from itertools import islice
 from typing import Any, Iterator, Sequence
 
 import mmengine
 import numpy as np
 import torch
 from mmdet.datasets import BaseDetDataset, CocoDataset, VOCDataset
-from mmdet.evaluation import CocoMetric, eval_map
+from mmdet.evaluation import eval_map
 from mmdet.registry import DATASETS
 from mmdet.structures import DetDataSample
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
 
+from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.runtime.carried.results import fill
+from mmmigrate.runtime.compat.metrics import CocoMetric
+from mmmigrate.runtime.subclassing import with_names
 
 
-def build_data(cfg: Any, default_args: Any = None) -> Any:
-    """For `build_dataset`. The dataset has `CLASSES` and `evaluate`, wherever the script takes it."""
+def build_data(cfg: Any, default_args: Any = None, *, filtered: bool = False) -> Any:
+    """For `build_dataset`. The dataset has `CLASSES` and `evaluate`, wherever the script takes it.
+
+    Without `test_mode`, 2.x left out the small and the empty images of a test set too. `filtered` does that.
+    """
     init_default_scope("mmdet")
-    dataset = DATASETS.build(copy.deepcopy(cfg), default_args=default_args)
+    cfg = copy.deepcopy(cfg)
+    readers = [cfg]
+    for one in readers:  # It grows.
+        inner = [] if is_carried(one) else one.get("datasets") or [*filter(None, [one.get("dataset")])]
+        readers += inner
+        one.update({} if inner else {**(default_args or {}), **one})
+        if filtered and not inner:
+            one["test_mode"] = False
+            one.update({} if is_carried(one) else dict(filter_cfg=dict(filter_empty_gt=True, min_size=32)))
+    dataset = DATASETS.build(cfg)
     parts = [dataset]
     for part in parts if not hasattr(dataset, "carried") else ():  # It grows. A carried dataset has its own.
         part.CLASSES, part.evaluate = part.metainfo.get("classes"), partial(evaluate_detections, part)
@@ -99,20 +115,25 @@ class MiddleFormatDataset(BaseDetDataset):
 
 def evaluate_detections(
     dataset: Any, results: Sequence[Any], metric: Any = None, logger: Any = None, **options: Any
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """For `dataset.evaluate`: COCO's metrics for a COCO dataset, and mAP for any other."""
     if hasattr(dataset, "carried"):
         given = {} if metric is None else dict(metric=metric)
         return dict(dataset.carried.evaluate(results, logger=logger, **given, **options))
-    if not isinstance(dataset, BaseDetDataset):
-        raise TypeError(f"evaluate each of the datasets in this {type(dataset).__name__} on its own results")
+    if hasattr(dataset, "datasets"):
+        rest = iter(results)
+        each = [
+            evaluate_detections(one, [*islice(rest, len(one))], metric, logger, **options)
+            for one in dataset.datasets
+        ]
+        return {f"{index}_{name}": score for index, one in enumerate(each) for name, score in one.items()}
     infos = [dataset.get_data_info(index) for index in range(len(dataset))]
     if len(infos) != len(results):
         raise ValueError(f"there are {len(results)} results for {len(infos)} images")
     if isinstance(dataset, CocoDataset):
         options["outfile_prefix"] = options.pop("jsonfile_prefix", None)
         return _coco_scores(
-            CocoMetric(dataset.ann_file, metric or "bbox", **options), dataset, infos, results
+            CocoMetric(ann_file=dataset.ann_file, metric=metric or "bbox", **options), dataset, infos, results
         )
     if metric not in (None, "mAP", ["mAP"]):
         raise KeyError(f"only mAP is computed for this dataset, not {metric}")
@@ -137,7 +158,7 @@ def evaluate_detections(
     }
 
 
-def _coco_scores(metric: Any, dataset: Any, infos: list[Any], results: Sequence[Any]) -> dict[str, float]:
+def _coco_scores(metric: Any, dataset: Any, infos: list[Any], results: Sequence[Any]) -> dict[str, Any]:
     metric.dataset_meta = dataset.metainfo
     for info, result in zip(infos, results):
         sample = DetDataSample(
@@ -145,7 +166,16 @@ def _coco_scores(metric: Any, dataset: Any, infos: list[Any], results: Sequence[
         )
         fill(sample, result, "cpu")
         metric.process({}, [sample.to_dict()])
-    return dict(metric.compute_metrics(metric.results))
+    # 2.x kept four digits, gave no score for each class, and repeated the scores as one text.
+    compute = with_names(CocoMetric.compute_metrics, round=lambda value, _: round(value, 4))
+    scores = {
+        name: one for name, one in compute(metric, metric.results).items() if not name.endswith("_precision")
+    }
+    for kind in ("bbox", "segm"):
+        row = [scores.get(f"{kind}_mAP{size}") for size in ("", "_50", "_75", "_s", "_m", "_l")]
+        if None not in row:
+            scores[f"{kind}_mAP_copypaste"] = " ".join(f"{one:.4f}" for one in row)
+    return scores
 
 
 def _arrays(instances: list[dict[str, Any]]) -> dict[str, Any]:

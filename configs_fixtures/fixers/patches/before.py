@@ -1,0 +1,3 @@
+from mmdet.datasets import CocoDataset
+
+CocoDataset.CLASSES = ('boat', 'buoy')
