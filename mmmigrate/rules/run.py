@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Collection, Iterable
 from mmmigrate.findings import BAD_OPTION, MigrateError
 from mmmigrate.inspect.checkpoints import CheckpointReader
 from mmmigrate.inspect.class_counts import assumption
+from mmmigrate.inspect.exact import needs_mmmigrate
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import V2, Release, Target
 from mmmigrate.knowledge.settings import SETTINGS, V2_SETTINGS
@@ -72,6 +73,7 @@ def migrate_tree(
     migration.stock, migration.is_source_named = stock, source is not None
     if is_v3:
         v3_to_fork.migrate_from_v3(migration, skip, config.is_lazy)
+        _report_our_modules(migration)
         return migration
     # 1.x had no `_base_`, so a model of 2.x that has one was not made from a model of 1.x by hand.
     is_settled = source or config.marked or (config.bases and not versions.model_is_v1)
@@ -81,5 +83,13 @@ def migrate_tree(
         cfg.discard(DELETE)  # mmcv leaves it where there was nothing to delete, and constructors refuse it.
     apply_without_guessing([rule for rule in RULES if rule.is_for(target) and rule.id not in skip], migration)
     audit(migration)
+    _report_our_modules(migration)
     migration.findings[:] = dict.fromkeys(migration.findings)
     return migration
+
+
+def _report_our_modules(migration: Migration) -> None:
+    """With `--stock`, for a config that an earlier run or its author gave a part of ours."""
+    if migration.stock and needs_mmmigrate(migration.config):
+        at = migration.config.place("custom_imports")
+        migration.may_use_ours("this config imports a module of mmmigrate, so it is not pure stock", at)

@@ -41,6 +41,12 @@ def test_stock_names_nothing_of_ours_and_is_an_error_at_the_model(migrate, name,
     assert error.severity == "error" and error.line
 
 
+@pytest.mark.parametrize(("first", "then"), [("2.28", "3.3"), ("3.3", "3.5")])
+def test_stock_is_an_error_for_a_config_that_is_already_exact(migrate, first, then):
+    errors = said(migrate_config(migrate("fcos", to=first).output, to=then, stock=True), "needs-mmmigrate")
+    assert "error" in [finding.severity for finding in errors]
+
+
 def test_stock_is_no_error_with_a_geometry_that_was_chosen(migrate):
     assert not said(migrate("mask_rcnn", stock=True, geometry="legacy"), "needs-mmmigrate")
     with pytest.raises(MigrateError, match="no exact geometry"):
