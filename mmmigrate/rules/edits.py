@@ -11,6 +11,11 @@ from mmmigrate.source.tree import ConfigDict, Origin, plain
 SET_TWICE = Code("set-twice", "A setting is written under its old and its new name, with different values.")
 
 
+def is_off(flag: Any) -> bool:
+    """Whether a flag is written as False or as 0, which mmdet takes alike."""
+    return isinstance(flag, int) and not flag
+
+
 def discard_defaults(cfg: ConfigDict, **defaults: Any) -> None:
     """Remove arguments that the target lacks, where they asked for what it does anyway."""
     cfg.discard(*(key for key, value in defaults.items() if key in cfg and cfg[key] == value))

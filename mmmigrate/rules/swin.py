@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mmmigrate.knowledge.components import SWIN_ARGUMENTS
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.source.tree import ConfigDict, is_int, offset, replacing
 
@@ -30,7 +31,7 @@ def use_stock_swin(backbone: ConfigDict, migration: Migration) -> None:
 
 def _report_differences(backbone: ConfigDict, migration: Migration) -> None:
     fix = "train anew, or keep their backbone with `mmmigrate project`"
-    if backbone.get("patch_norm") is False:
+    if is_off(backbone.get("patch_norm")):
         message = "with patch_norm=False, mmdet's Swin also drops the norm between its stages"
         migration.report(BEHAVIOUR_DIFFERS.error(message, backbone.place("patch_norm"), fix))
     if backbone.get("use_abs_pos_embed"):

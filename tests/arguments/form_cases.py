@@ -138,6 +138,12 @@ TOGETHER = [
         dict(momentum=0.3, priority="LOWEST"),
     ),
     *single(
+        "an average just before validation",
+        running("custom_hooks.0", put("custom_hooks", [dict(type="EMAHook")])),
+        RUN,
+        dict(momentum=0.3, priority="LOW"),
+    ),
+    *single(
         "batch norm and an odd batch",
         at("data", schedule_cases.SLOW, put("model.neck.norm_cfg", dict(type="BN"))),
         ("epoch",),

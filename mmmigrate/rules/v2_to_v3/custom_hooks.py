@@ -13,7 +13,7 @@ from mmmigrate.source.tree import ConfigDict, as_list, explained, is_number, off
 
 _EMA_HOOKS = ("EMAHook", "ExpMomentumEMAHook", "LinearMomentumEMAHook")
 _SUCCESSORS = {"AutoAugment": ("RandomChoice",), "Resize": RESIZES, "Pad": ("Pad", "KeyMapper")}
-# 2.x saved checkpoints at NORMAL and validated at LOW, each before the custom hooks of that priority.
+# 2.x saved checkpoints before the custom hooks of NORMAL priority, and validated after those of LOW.
 _PRIORITIES = dict(
     HIGHEST=0,
     VERY_HIGH=10,
@@ -35,7 +35,7 @@ def remove_idle_hooks(config: ConfigDict, migration: Migration) -> None:
     epochs = config.find("runner.max_epochs")
     for hook in config.dicts_at("custom_hooks"):
         last = hook.get("num_last_epochs", 15)
-        is_late = is_iteration_based(config) or _priority(hook) >= _PRIORITIES["LOW"]
+        is_late = is_iteration_based(config) or _priority(hook) > _PRIORITIES["LOW"]
         if hook.type in _EMA_HOOKS and is_late and "ema_type" not in hook and not hook.get("resume_from"):
             why, fix = "never used the average: it validated and saved the trained weights", _TO_AVERAGE
         elif hook.type != "YOLOXModeSwitchHook":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mmmigrate.inspect.datasets import nested
 from mmmigrate.inspect.parts import is_iteration_based
 from mmmigrate.knowledge.datasets import SPLITS
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, quote
 from mmmigrate.source.tree import ConfigDict, clone, is_number
@@ -57,7 +58,7 @@ def _loader(data: ConfigDict, split: str, options: ConfigDict, endless: bool) ->
         by_class.move("num_sample_class", loader["sampler"])
     else:
         loader["sampler"] = sampler
-        if training and sampler["shuffle"] is not False:
+        if training and not is_off(sampler["shuffle"]):
             # 2.x's samplers kept wide and tall images in separate batches.
             loader["batch_sampler"] = dict(type="AspectRatioBatchSampler")
             loader.move("drop_last", loader["batch_sampler"])

@@ -7,6 +7,7 @@ from typing import Any
 from mmmigrate.inspect.datasets import datasets, is_wrapper, leaf_datasets, leaves, nested, one_per_file
 from mmmigrate.knowledge.compat import PROPOSAL_DATASETS
 from mmmigrate.knowledge.datasets import DATASETS, OPEN_IMAGES, SPLITS, WRAPPERS, XML_DATASETS
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import steps
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, drop_setting
@@ -200,7 +201,7 @@ def _move_prefixes(dataset: ConfigDict) -> None:
 
 
 def _adapt_open_images(dataset: ConfigDict, migration: Migration) -> None:
-    if dataset.pop("load_image_level_labels", True) is False:
+    if is_off(dataset.pop("load_image_level_labels", True)):
         dataset.discard("image_level_ann_file")
     dataset.discard("get_metas", "load_from_file")
     missing = [key for key in ("meta_file", "hierarchy_file") if not dataset.get(key)]
@@ -225,7 +226,7 @@ def make_filter_cfg(config: ConfigDict, migration: Migration) -> None:
     It also needs `test_mode` on the datasets that it evaluates.
     """
     # tools/train.py of 2.x left a validation set's own `test_mode` alone.
-    like_training = [dataset for dataset in leaf_datasets(config, "val") if dataset.get("test_mode") is False]
+    like_training = [dataset for dataset in leaf_datasets(config, "val") if is_off(dataset.get("test_mode"))]
     for dataset in leaf_datasets(config, "train") + like_training:
         if "ann_file" not in dataset:
             continue

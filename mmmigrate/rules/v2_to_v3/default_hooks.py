@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mmmigrate.inspect.parts import is_iteration_based
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import drop_setting
 from mmmigrate.source.tree import ConfigDict, as_list, clone, is_number, replacing
@@ -68,7 +69,7 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
     hook.put("type", hook.get("type", "CheckpointHook"), at=next(iter(hook), None))
     if not by_epoch:
         hook.setdefault("by_epoch", False)
-    elif hook.get("by_epoch") is False and "runner" in config:
+    elif is_off(hook.get("by_epoch")) and "runner" in config:
         message = "3.x writes an iter_N.pth at each interval, where 2.x overwrote the epoch's epoch_N.pth"
         migration.report(BEHAVIOUR_DIFFERS.note(message, hook.place("by_epoch")))
     if hook.pop("sync_buffer", False):

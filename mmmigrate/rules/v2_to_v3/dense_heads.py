@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mmmigrate.knowledge.heads import ANY_SIZE_HEADS, FOCAL_LOSSES, SAMPLING_HEADS, UNSAMPLED_HEADS
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import HAD_NO_EFFECT, quote
 from mmmigrate.source.tree import ConfigDict, explained, replacing
@@ -22,7 +23,7 @@ def remove_unused_samplers(config: ConfigDict, migration: Migration) -> None:
     ]
     for head, train_cfg in pairs:
         if head.type == "StageCascadeRPNHead":
-            ignored = head.pop("sampling", True) is False
+            ignored = is_off(head.pop("sampling", True))
         else:
             is_focal = head.find("loss_cls.type") in FOCAL_LOSSES
             ignored = head.type in UNSAMPLED_HEADS or (is_focal and head.type in SAMPLING_HEADS)

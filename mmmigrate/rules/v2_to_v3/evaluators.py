@@ -9,6 +9,7 @@ from typing import Any
 from mmmigrate.inspect.datasets import datasets, leaf_datasets
 from mmmigrate.inspect.exact import wrapped
 from mmmigrate.knowledge.datasets import DATASETS
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
 from mmmigrate.source.tree import ConfigDict, Opaque, as_list, clone, replacing
@@ -90,7 +91,7 @@ def _stock_metric(dataset: ConfigDict) -> str:
 
 def _join(groups: list[list[ConfigDict]], outermost: ConfigDict) -> Any:
     each = [group[0] if len(group) == 1 else group for group in groups]
-    if len(each) == 1 or outermost.get("separate_eval") is False:
+    if len(each) == 1 or is_off(outermost.get("separate_eval")):
         return each[0]
     return dict(type="MultiDatasetsEvaluator", metrics=each, dataset_prefixes=[*map(str, range(len(each)))])
 

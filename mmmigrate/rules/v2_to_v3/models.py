@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mmmigrate.inspect.datasets import leaf_datasets
 from mmmigrate.inspect.exact import wrapped
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import steps
 from mmmigrate.source.tree import ConfigDict, as_list, is_number, is_pair, replacing, walk
@@ -150,7 +151,7 @@ def mend_changed_detectors(config: ConfigDict, migration: Migration) -> None:
 def mend_changed_losses(config: ConfigDict, migration: Migration) -> None:
     """Some detectors train towards other targets in 3.x, and only a subclass undoes that."""
     training = leaf_datasets(config, "train")
-    has_empty_images = any(dataset.get("filter_empty_gt") is False for dataset in training) or any(
+    has_empty_images = any(is_off(dataset.get("filter_empty_gt")) for dataset in training) or any(
         step.transform.get("allow_negative_crop") for step in steps(config, "RandomCrop")
     )
     for part in walk(config.get("model")) if training else ():

@@ -10,6 +10,7 @@ from functools import reduce
 from math import gcd
 from typing import Any
 
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, Step, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import PARTIAL_CONFIG, drop_setting
@@ -112,7 +113,7 @@ def _multiple(pipeline_steps: list[Step]) -> int:
             continue
         if step.type == "Pad" and isinstance(transform.get("size_divisor"), int):
             return int(transform["size_divisor"])
-        is_fixed = step.type == "Resize" and transform.get("keep_ratio") is False and step.test_aug is None
+        is_fixed = step.type == "Resize" and is_off(transform.get("keep_ratio")) and step.test_aug is None
         size = transform.get("scale") if is_fixed else transform.get("size") if step.type == "Pad" else None
         return gcd(int(size[0]), int(size[1])) if size and is_pair(size) else 1
     return 1

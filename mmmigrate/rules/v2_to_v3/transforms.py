@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mmmigrate.inspect.datasets import leaf_datasets
 from mmmigrate.knowledge.datasets import OPEN_IMAGES
+from mmmigrate.rules.edits import is_off
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, Migration, rule
 from mmmigrate.rules.v2_to_v3.pipelines import FORMATTERS, full_pipelines, steps
 from mmmigrate.rules.v2_to_v3.reports import drop_setting
@@ -58,13 +59,13 @@ def rename_probabilities(config: ConfigDict, migration: Migration) -> None:
 def remove_box_filters(config: ConfigDict, migration: Migration) -> None:
     """`Mosaic`, `MixUp` and `RandomAffine` no longer filter boxes, and `RandomCrop` always does."""
     for step in steps(config, "RandomCrop"):
-        if step.transform.get("bbox_clip_border") is False:
+        if is_off(step.transform.get("bbox_clip_border")):
             message = "3.x drops boxes that lie wholly outside the crop; without clipping, 2.x kept them"
             migration.mend(step.transform, message, step.transform.place("bbox_clip_border"))
     for step in steps(config, "Mosaic", "MixUp", "RandomAffine"):
         transform = step.transform
         migration.is_static(transform, "skip_filter")
-        at, filters = transform.place("skip_filter"), transform.pop("skip_filter", True) is False
+        at, filters = transform.place("skip_filter"), is_off(transform.pop("skip_filter", True))
         if filters and migration.mend(transform, f"3.x's {step.type} keeps small and thin boxes", at):
             transform.setdefault("min_bbox_size", _LEAST_SIZE[transform["type"]])
             continue
@@ -118,7 +119,7 @@ def adapt_loading(config: ConfigDict, migration: Migration) -> None:
                 fix=fix,
             )
         step.transform.discard("denorm_bbox", "normed_bbox")
-        if step.transform.get("with_label") is False:
+        if is_off(step.transform.get("with_label")):
             del step.transform["with_label"]
     for step in steps(config, "LoadImageFromWebcam"):
         step.transform["type"] = replacing(step.transform["type"], "LoadImageFromNDArray")

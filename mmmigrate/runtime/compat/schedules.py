@@ -30,8 +30,8 @@ class _Following(scheduler._ParamScheduler):
     ) -> None:
         given = {key: value for key, value in schedule.items() if value is not None}
         self.policy, self.epoch_length = policy_name(given.pop("policy")), epoch_length or 1
-        counts_epochs = given.pop("by_epoch", self.policy not in ("Cyclic", "OneCycle"))
-        self.unit = self.epoch_length if counts_epochs else 1
+        self.counts_epochs = given.pop("by_epoch", self.policy not in ("Cyclic", "OneCycle"))
+        self.unit = self.epoch_length if self.counts_epochs else 1
         self.warmup, self.warmup_ratio = (
             given.pop("warmup", None),
             given.pop("warmup_ratio", self.warmup_ratio),
