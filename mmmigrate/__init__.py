@@ -1,6 +1,6 @@
 """Move an MMDetection config, checkpoint and dataset to a newer release, and prove the move.
 
-The names in `__all__` are public, as are the modules `hook`, `exact`, `ssd` and `scripting`.
+The names in `__all__` are public, as are `hook`, `exact`, `compat`, `ssd`, `coco` and `scripting`.
 """
 
 from __future__ import annotations
