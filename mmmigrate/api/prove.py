@@ -47,7 +47,7 @@ def prove_move(
 
     With no `config`, a few that cover all the own code are run. `against` may be one old config.
     `checkpoint` is one of the old project. `old_python` is an install to run that in, in place of an
-    environment that is made for it, for which `source` and `mmdet` mean what they do in `migrate_project`.
+    environment that is made for it, for which `source` and `mmdet` name the release and a checkout of it.
     `keep` is a folder in which the old side's runs are kept and found again.
     """
     limits = checked_tolerance(tolerance, train_steps)

@@ -130,9 +130,9 @@ def test_it_is_proved_every_time(attempt, harbour, prove):
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.sweep] * (name not in IN_CI)) for name in FAULTS]
 )
-def test_a_planted_fault_is_caught(name, harbour, prove, tmp_path):
+def test_a_planted_fault_is_caught(name, harbour, prove):
     fault, part, said, at = FAULTS[name]
-    new = shutil.copytree(harbour / "new", tmp_path / "new", symlinks=True)
+    new = shutil.copytree(harbour / "new", harbour / name, symlinks=True)
     (new / "shift.py").write_text(SHIFT)
     if isinstance(fault, str):
         (new / CONFIG).write_text(f"{(new / CONFIG).read_text()}{fault}\n")
