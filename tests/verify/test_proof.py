@@ -70,7 +70,7 @@ FAULTS = {
         "backbone.stages.0.activate",
         "TinyNet",
     ),
-    "other-bn-momentum": (("harbour/backbone.py", "'BN'", "'BN', momentum=0.11"), "weights", "running_mean", "TinyNet"),
+    "other-bn-momentum": (("harbour/backbone.py", "'BN'", "'BN', momentum=0.11"), "weights", "bn.running_", "TinyNet"),
     "detached-stage": (
         ("harbour/backbone.py", "stage(maps[-1])", "stage(maps[-1].detach())"),
         "gradients",

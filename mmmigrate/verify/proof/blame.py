@@ -43,15 +43,19 @@ def suspect_hook(
     was, now = (
         [tuple(one) for one in side if one[3] in _CAUSES.get(part, ())] for side in (old["effects"], effects)
     )
-    for _, hook, stage, what in reversed([one for one in was if one not in now]):
-        there = "does not do so here" if hook in hooks else "is not among the hooks here"
-        return Suspect(hook, f"In the old project, {hook}.{stage} changes {_CHANGES[what]}. It {there}.")
-    for _, hook, stage, what in reversed([one for one in now if one not in was]):
+    for effect in reversed([one for one in was if one not in now]):
+        _, hook, stage, what, _ = effect
+        is_alike = any(one[:4] == effect[:4] for one in now)
+        there = "changes them otherwise" if is_alike else "does not do so"
+        there = there if hook in hooks else "is not among the hooks"
+        return Suspect(hook, f"In the old project, {hook}.{stage} changes {_CHANGES[what]}. It {there} here.")
+    for _, hook, stage, what, _ in reversed([one for one in now if one not in was]):
         return Suspect(hook, f"{hook}.{stage} changes {_CHANGES[what]}, which it did not in the old project.")
-    for _, hook, stage, what in reversed(now):
-        return Suspect(
-            hook, f"{hook}.{stage} changes {_CHANGES[what]} on both sides, but may act at another moment."
-        )
+    for _, hook, stage, what, _ in reversed(now):
+        # An equal change to the weights shows only if it comes on the other side of saving or validating.
+        if what != "weights" or (part in ("checkpoints", "validation") and stage.startswith("after")):
+            words = f"{hook}.{stage} changes {_CHANGES[what]} on both sides, but may act at another moment."
+            return Suspect(hook, words)
     return None
 
 

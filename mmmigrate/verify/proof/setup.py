@@ -57,7 +57,7 @@ class Setup:
         if self.old["detections"]:
             self.doing = "run mmdet's inference_detector"
             self._detections(install, tolerance)
-        comparison = Comparison(install, self.tree)
+        comparison = Comparison(install, self.tree, is_strict=True)
         for part, recorded in self.old["training"].items():
             self.doing = f"compare the {part}"
             finding = comparison.first_difference(part, recorded)

@@ -91,14 +91,16 @@ class Judge:
             os.remove(path)
         if kind in ("epoch", "batch"):
             self._catch_up(self._old)
-        self._part = _EVENTS[kind][0]
         getattr(self, f"_{kind}")(self._old, new)
+        if kind in ("epoch", "batch"):
+            self._compare_output(self._old)
         self.counts[kind] += 1
 
     def finish(self) -> None:
         if not self.exchange.ending()["failure"]:
             self._old = self.exchange.ending()
             self._catch_up(self._old)
+            self._compare_output(self._old)
 
     def _without_partner(self, kind: str, doing: str) -> None:
         if self.exchange.ending()["failure"]:
@@ -120,6 +122,8 @@ class Judge:
                 self._part, doing = _EVENTS[kind]
                 message = f"the old side {doing}, and the new one does not"
                 self._part_ways(message, self._place_of(kind), self._moment(int(epoch), int(step)))
+
+    def _compare_output(self, old: dict[str, Any]) -> None:
         self._part = "output"
         shared = set(self.watch.old_files) & set(self.watch.own_files)
         sides = [blame.comparable_lines(side, shared) for side in (old["printed"], self.watch.own.printed)]
@@ -253,7 +257,7 @@ class Judge:
                         at = lines.of_schedule(self.tree, False, 0, 1) if key == "lr" else None
                         self._part_ways(
                             f"the `{key}` of {name} {change(*pair)}",
-                            at or lines.of_parameter(self.tree, name, key, False),
+                            at or lines.of_parameter(self.tree, name, key, key != "weight_decay"),
                         )
 
     def _weights(self, old: dict[str, Any], new: dict[str, Any]) -> None:

@@ -39,6 +39,11 @@ class Job(NamedTuple):
     has_own_install: bool
     """Whether the interpreter imports the project's mmdet by itself."""
 
+    @property
+    def is_large(self) -> bool:
+        """A model for large images takes seconds for each, so its run is cut further."""
+        return self.shrink < 1
+
 
 def read_json(path: str) -> Any:
     with open(path, encoding="utf-8") as file:

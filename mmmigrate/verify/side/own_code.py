@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import functools
 import logging
+import math
 import os
 import re
 import sys
@@ -34,7 +35,7 @@ class OwnCode:
         self.job = job
         self.hooks: list[str] = []
         self.effects: list[list[Any]] = []
-        """The step, the hook, its method, and what that changed."""
+        """The step, the hook, its method, what that changed, and for weights by how much."""
         self.printed: list[list[Any]] = []
         """The file, the line and the text."""
         self._depth = self._clock = 0
@@ -109,9 +110,11 @@ class OwnCode:
             before, lines = state(runner), len(self.printed)
             with self.listening():
                 result = method(runner, *arguments, **options)
-            changed = [key for key, value in state(runner).items() if value != before[key]]
+            after = state(runner)
+            changed = [key for key, value in after.items() if value != before[key]]
             changed += ["output"] * (len(self.printed) > lines)
-            self.effects += [[step(), name, stage, key] for key in changed]
+            amounts = dict(weights=f"{after['weights'] - before['weights']:.2e}")
+            self.effects += [[step(), name, stage, key, amounts.get(key)] for key in changed]
             return result
 
         for stage in _STAGES:
@@ -120,8 +123,9 @@ class OwnCode:
 
 
 def fingerprints(model: Any, optimizer: Any, dataset: Any, runner: Any) -> dict[str, Any]:
-    def glance(tensors: Any) -> str:
-        return repr([tensor.detach().flatten()[:16].tolist() for tensor in tensors if tensor is not None])
+    def glance(tensors: Any) -> float:
+        starts = (one.detach().flatten()[:16].tolist() for one in tensors if hasattr(one, "detach"))
+        return math.fsum(abs(value) for start in starts for value in start)
 
     def plain(holder: Any) -> str:
         simple = (bool, int, float, str, tuple, list)

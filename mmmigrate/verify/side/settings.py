@@ -156,7 +156,7 @@ def _shorten_v3(cfg: Any, plan: dict[str, Any], resume: str | None) -> None:
         cfg.train_cfg["val_interval"] = plan["validating"]
 
 
-def plan_run(run: dict[str, Any], first_steps: int) -> dict[str, Any]:
+def plan_run(run: dict[str, Any], job: Job) -> dict[str, Any]:
     """How many batches each epoch gets, and any intervals that replace the config's.
 
     Every epoch is entered, so that hooks act where they would, but most get no batch.
@@ -164,11 +164,13 @@ def plan_run(run: dict[str, Any], first_steps: int) -> dict[str, Any]:
     length, saving = run["max_epochs"] or run["max_iters"], run["saving"] or 0
     is_saved_early = 0 < saving < length
     if run["max_epochs"]:
-        epochs = {str(epoch): 1 for epoch in (1, length // 2, length - 1) if epoch < length}
-        epochs["0"] = first_steps or 2
+        epochs = {
+            str(epoch): 1 for epoch in (1, 1 if job.is_large else length // 2, length - 1) if epoch < length
+        }
+        epochs["0"] = job.first_steps or 2
         return dict(epochs=epochs, steps=None, saving=None if is_saved_early else 1, validating=None)
-    steps = max(first_steps, WHOLE_ITERATIONS)
+    steps = max(job.first_steps, WHOLE_ITERATIONS)
     if length <= steps:
         return dict(epochs=None, steps=length, saving=None if is_saved_early else 1, validating=None)
-    steps = max(first_steps, 6)
+    steps = max(job.first_steps, 6)
     return dict(epochs=None, steps=steps, saving=steps // 2, validating=run["validating"] and steps // 2)

@@ -10,7 +10,7 @@ from typing import Any, Iterator, Sequence
 import cv2
 import numpy as np
 
-from mmmigrate.verify.side.job import read_json, write_json
+from mmmigrate.verify.side.job import Job, read_json, write_json
 from mmmigrate.verify.side.settings import data_of, dicts_in, is_v3, type_name
 
 _MOST_IMAGES = dict(train=200, val=4, test=4)
@@ -18,7 +18,7 @@ _DRAWN_IMAGES, _DRAWN_OBJECTS = 4, 3
 _VOC_OBJECT = "<object><name>{}</name><difficult>0</difficult><bndbox>{}</bndbox></object>"
 
 
-def make_stand_ins(cfg: Any, folder: str) -> dict[str, Any]:
+def make_stand_ins(cfg: Any, job: Job) -> dict[str, Any]:
     """`files` maps each path to its stand-in, and `cut` and `drawn` list the paths of each kind."""
     made: dict[str, Any] = dict(files={}, cut=[], drawn=[])
     seen = set()
@@ -27,8 +27,9 @@ def make_stand_ins(cfg: Any, folder: str) -> dict[str, Any]:
             if path in seen or not path.endswith((".json", ".txt")):
                 continue
             seen.add(path)
-            other = os.path.join(folder, f"{len(seen)}-{os.path.basename(path)}")
-            kind = _stand_in(dataset, path, prefix, other, _MOST_IMAGES[split], is_v3(cfg))
+            other = os.path.join(job.exchange, f"{len(seen)}-{os.path.basename(path)}")
+            most = 2 if job.is_large and split != "train" else _MOST_IMAGES[split]
+            kind = _stand_in(dataset, path, prefix, other, most, is_v3(cfg))
             if kind:
                 made["files"][path] = other
                 made[kind].append(path)
@@ -49,7 +50,7 @@ def _stand_in(dataset: Any, path: str, prefix: str, other: str, most: int, is_ne
     if not os.path.isfile(path):
         names = _classes(dataset, is_new)
         categories = [dict(id=number, name=name) for number, name in enumerate(names, 1)]
-        _draw_coco(other, categories) if is_coco else _draw_voc(other, names)
+        _draw_coco(other, categories, most) if is_coco else _draw_voc(other, names, most)
         return "drawn"
     if not is_coco:
         with open(path, "rb") as file:
@@ -63,7 +64,7 @@ def _stand_in(dataset: Any, path: str, prefix: str, other: str, most: int, is_ne
     if not isinstance(content, dict) or not content.get("images") or "categories" not in content:
         return None
     if prefix and not os.path.isdir(prefix):
-        _draw_coco(other, content["categories"])
+        _draw_coco(other, content["categories"], most)
         return "drawn"
     if len(content["images"]) <= most:
         return None
@@ -77,7 +78,8 @@ def _cut(content: dict[str, Any], most: int) -> dict[str, Any]:
     used = {one["image_id"] for one in annotations}
     empty = [image["id"] for image in content["images"] if image["id"] not in used]
     full = [image["id"] for image in content["images"] if image["id"] in used]
-    kept = set([*full[: most - 1], *empty[:1], *full[most - 1 :], *empty[1:]][:most])
+    first = max(most - 1, 2)
+    kept = set([*full[:first], *empty[:1], *full[first:], *empty[1:]][:most])
     images = [image for image in content["images"] if image["id"] in kept]
     return dict(content, images=images, annotations=[one for one in annotations if one["image_id"] in kept])
 
@@ -94,10 +96,10 @@ def _classes(dataset: Any, is_new: bool) -> Sequence[str]:
     return list(given or (kind.METAINFO.get("classes") if is_new else kind.CLASSES) or ["object"])
 
 
-def _pictures(stem: str, classes: int) -> Iterator[tuple[str, int, int, list[Any]]]:
+def _pictures(stem: str, classes: int, most: int) -> Iterator[tuple[str, int, int, list[Any]]]:
     """Each file without its suffix, its width and height, and its objects' labels and boxes."""
     chance = random.Random(0)
-    for index in range(_DRAWN_IMAGES):
+    for index in range(min(most, _DRAWN_IMAGES)):
         width, height = 640, 480 - 56 * (index % 2)
         coarse = np.random.RandomState(index).randint(60, 200, (12, 16, 3)).astype(np.uint8)
         grain = np.random.RandomState(index).randint(0, 24, (height, width, 3)).astype(np.uint8)
@@ -113,11 +115,11 @@ def _pictures(stem: str, classes: int) -> Iterator[tuple[str, int, int, list[Any
         yield f"{stem}-{index}", width, height, objects
 
 
-def _draw_coco(path: str, categories: list[Any]) -> None:
+def _draw_coco(path: str, categories: list[Any], most: int) -> None:
     # A whole path is kept as it is when a dataset joins it to its folder of images.
     images: list[Any] = []
     annotations: list[Any] = []
-    for stem, width, height, objects in _pictures(path, len(categories)):
+    for stem, width, height, objects in _pictures(path, len(categories), most):
         images.append(dict(id=len(images) + 1, file_name=f"{stem}.jpg", width=width, height=height))
         for label, (x, y, w, h) in objects:
             outline = [[x, y, x + w, y, x + w, y + h, x, y + h]]
@@ -127,11 +129,11 @@ def _draw_coco(path: str, categories: list[Any]) -> None:
         json.dump(dict(info={}, images=images, annotations=annotations, categories=categories), file)
 
 
-def _draw_voc(path: str, names: Sequence[str]) -> None:
+def _draw_voc(path: str, names: Sequence[str], most: int) -> None:
     from xml.sax.saxutils import escape
 
     with open(path, "w", encoding="utf-8") as listing:
-        for stem, width, height, objects in _pictures(path, len(names)):
+        for stem, width, height, objects in _pictures(path, len(names), most):
             text = f"<size><width>{width}</width><height>{height}</height></size>"
             for label, (x, y, w, h) in objects:
                 corners = dict(xmin=x, ymin=y, xmax=x + w, ymax=y + h)

@@ -19,13 +19,13 @@ def _tensors(value: Any) -> list[Any]:
 
 @contextlib.contextmanager
 def traced(model: Any) -> Iterator[dict[str, list[list[float]]]]:
-    """For each module, in the order in which they finish: the size and the norm of each call's output."""
+    """For each module, in the order in which they finish: the size and the L1 norm of each call's output."""
     calls: dict[str, list[list[float]]] = {}
 
     def note(name: str, module: Any, inputs: Any, output: Any) -> None:
         tensors = _tensors(output)
         if tensors and len(calls.setdefault(name, [])) < _MOST_CALLS:
-            norm = sum(tensor.detach().norm().item() ** 2 for tensor in tensors) ** 0.5
+            norm = sum(tensor.detach().abs().sum().item() for tensor in tensors)
             calls[name].append([sum(tensor.numel() for tensor in tensors), norm])
 
     named = [(name, module) for name, module in model.named_modules() if name]

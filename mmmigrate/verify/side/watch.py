@@ -155,6 +155,8 @@ class Watch:
 
     def _other_batches(self, loader: Any) -> Iterator[Any]:
         dataset = loader.dataset
+        if self.job.is_large and self.stage == "resuming" and self.step:
+            raise Stop
         if hasattr(type(dataset), "evaluate") and "mmengine.evaluator" not in sys.modules:
             dataset.evaluate = functools.partial(
                 self._evaluate, functools.partial(type(dataset).evaluate, dataset)
@@ -223,9 +225,13 @@ class Watch:
         return result
 
     def _predict(self, method: Any, *arguments: Any, **options: Any) -> Any:
-        """A validation after an epoch with no batch is given the results of the one before."""
+        """A validation after an epoch with no batch is given the results of the one before.
+
+        So are all of a large model's but the first and the last.
+        """
         self._calls += 1
-        if self._is_idle and self._calls <= len(self._results):
+        is_between = self.job.is_large and 0 < self.epoch < (self.setup["run"]["max_epochs"] or 0) - 1
+        if (self._is_idle or is_between) and self._calls <= len(self._results):
             return copy.deepcopy(self._results[self._calls - 1])
         self.draws.seed("predict", self._calls)
         with at_the_backbone(self.model, self._tell_view):

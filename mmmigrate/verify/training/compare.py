@@ -19,7 +19,7 @@ from mmmigrate.verify.training.samples import compare_samples, first_unequal
 TRAINING_DIFFERS = Code("training-differs", "The config does not train or evaluate as the recorded one did.")
 
 _RATE, _LOSS, _GRADIENT = 1e-5, 1e-3, 1e-2
-_END_OF_CURVE = 2e-4
+_END_OF_CURVE, _SHIFT = 2e-4, 0.05
 _ROUNDED_SCORE = 1.1e-3  # Releases round a score to three or four decimals.
 _SETTINGS = {
     "batch_size": "the batch size",
@@ -58,6 +58,8 @@ class Comparison:
     tree: ConfigDict
     looseness: float = 1.0
     """The factor by which losses and gradients may be further apart than usual."""
+    is_strict: bool = False
+    """Whether a shifted schedule is an error where the shift changes a rate by much."""
 
     def first_difference(self, part: str, recorded: Any) -> Finding | None:
         findings: Iterator[Finding] = getattr(self, part)(recorded)
@@ -137,7 +139,8 @@ class Comparison:
                 detail = f"\nAn epoch has {old['epoch_length']} iterations in this comparison."
                 # A curve that ends a step early can pass beyond the last value of the old one.
                 reach = margin + _END_OF_CURVE * scale + SLACK * (high - low) * (was is old["points"][-1])
-                if not low - reach <= after <= high + reach:
+                is_far = self.is_strict and abs(before - after) > _SHIFT * abs(before) + _END_OF_CURVE * scale
+                if is_far or not low - reach <= after <= high + reach:
                     yield TRAINING_DIFFERS.error(message + detail, at)
                 shifted.append((message, at))
         for message, at in shifted:
