@@ -15,7 +15,8 @@ class DecayHook(Hook):
         self.share = share
 
     def before_train_iter(self, runner):
-        runner.model.module.neck.fpn_convs[0].conv.weight.data.mul_(1 - self.share)
+        for tensor in runner.optimizer.param_groups[-2]['params']:
+            tensor.data.mul_(1 - self.share)
 
 
 @HOOKS.register_module()

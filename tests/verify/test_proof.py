@@ -28,7 +28,7 @@ FAULTS = {
     "dropped-hook": ("del custom_hooks[0]", "modes", "FreezeBackboneHook.before_train_epoch", "custom_hooks"),
     "swapped-channels": ("model['data_preprocessor']['bgr_to_rgb'] = False", "detections", "other pixels", "mean"),
     "late-hook": ("custom_hooks[0]['from_epoch'] = 5", "modes", "at the start of epoch 5", "FreezeBackboneHook"),
-    "weaker-hook": ("custom_hooks[1]['share'] = 0.005", "losses", "neck.fpn_convs.0.conv", "DecayHook"),
+    "weaker-hook": ("custom_hooks[1]['share'] = 0.005", "losses", "bbox_head.retina_reg", "DecayHook"),
     "silent-hook": ("del custom_hooks[2]", "output", "Old: finished epoch 1", "custom_hooks"),
     "added-average": ("custom_hooks.append(dict(type='EMAHook', momentum=0.5))", "checkpoints", "in the checkpoint", ""),
     "late-milestone": ("param_scheduler[-1]['milestones'] = [5]", "schedule", "learning rate", "MultiStepLR"),
@@ -144,3 +144,66 @@ def test_a_planted_fault_is_caught(name, harbour, prove):
     (finding,) = [one for one in proof.findings if said in one.message][:1] or pytest.fail(told)
     assert finding.file == CONFIG
     assert not at or at in (new / CONFIG).read_text().splitlines()[finding.line - 1], told
+
+
+TRAIN_SCRIPT = """
+import runpy, sys
+import mmcv, mmdet
+import harbour
+
+read = mmcv.Config.fromfile
+
+def with_less_momentum(path):
+    cfg = read(path)
+    cfg.optimizer.momentum = 0.8
+    return cfg
+
+mmcv.Config.fromfile = with_less_momentum
+runpy.run_path(mmdet.__path__[0] + '/.mim/tools/train.py', run_name='__main__')
+"""
+
+
+def test_with_no_data_it_sees_what_the_projects_training_script_changes(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    shutil.rmtree(old / "data")
+    edit(old / CONFIG, "type='EpochBasedRunner', max_epochs=6", "type='IterBasedRunner', max_iters=2")
+    new = move(old, tmp_path / "new")
+    (old / "train.py").write_text(TRAIN_SCRIPT)
+    (proof,) = prove(new, against=old, keep=None).configs
+    (finding,) = proof.findings
+    assert finding.message == "in step 1, the `momentum` of backbone.stages.0.conv.weight is 0.9, and was 0.8"
+    assert proof.parts["detections"] == proof.parts["metrics"] == "equal"
+    assert "drawn images stood in" in proof.not_covered[0]
+
+
+@pytest.mark.sweep
+def test_a_run_that_counts_iterations_is_proved_from_a_checkpoint(harbour, prove, tmp_path):
+    prove(harbour / "new")
+    checkpoint = next((harbour / "kept").glob("*/setup.start.pth"))
+    old = write_old(tmp_path / "old")
+    edit(old / CONFIG, "type='EpochBasedRunner', max_epochs=6", "type='IterBasedRunner', max_iters=90")
+    edit(old / CONFIG, "dict(type='FreezeBackboneHook', from_epoch=4), ", "")
+    edit(old / CONFIG, ", dict(type='CountHook')", "")
+    edit(
+        old / CONFIG,
+        "    dict(type='Resize',",
+        "    dict(type='PhotoMetricDistortion'),\n    dict(type='Resize',",
+    )
+    edit(old / CONFIG, "dict(type='LoadImageFromFile')", "dict(type='LoadImageFromFile', to_float32=True)")
+    (proof,) = prove(move(old, tmp_path / "new"), CONFIG, checkpoint, against=old, keep=None).configs
+    assert (proof.findings, set(proof.parts.values())) == ([], {"equal"})
+    assert (proof.details["weights"], proof.details["resume"]) == ("6 steps", "2 steps")
+
+
+@pytest.mark.sweep
+def test_an_old_project_that_stops_is_not_proved_and_stays_as_it_is(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    new = move(old, tmp_path / "new")
+    edit(old / "freeze_hook.py", "print('finished epoch', runner.epoch + 1)", f"open('{old}/notes.txt', 'w')")
+    before = contents(old)
+    proof = prove(new, against=old, keep=None)
+    (finding,) = proof.findings
+    assert (proof.verdict, finding.code) == ("not proved", "old-side-fails")
+    assert "open(" in (new / finding.file).read_text().splitlines()[finding.line - 1]
+    assert proof.configs[0].parts["weights"] == "not compared"
+    assert contents(old) == before

@@ -35,6 +35,7 @@ def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job) -> None:
     setup = endings["setup"]
     if setup and not setup["failure"]:
         proof.versions["old"], proof.classes = setup["versions"], setup["classes"]
+        proof.has_random_weights = setup["weights"] == "made"
         unrecorded = dict(setup["not_recorded"])
         unrecorded.update(dict(detections=setup["cannot_detect"]["text"]) if setup["cannot_detect"] else {})
         for part, error in () if failures else unrecorded.items():
@@ -61,7 +62,7 @@ def _place(failure: dict[str, Any], old: Job) -> Place:
 def _not_covered(setup: dict[str, Any], training: Any, old: Job) -> Iterator[str]:
     drawn, cut = (", ".join(setup["stand_ins"][kind]) for kind in ("drawn", "cut"))
     if drawn:
-        yield f"Your data: {drawn} or its images were not found, so drawn images stood in."
+        yield f"Your data: drawn images stood in for {drawn}, which is not here or has no images."
     if cut:
         yield f"The rest of {cut}: only the first images were used."
     if setup["weights"] == "made":

@@ -74,7 +74,10 @@ def _config(proof: ConfigProof) -> Iterator[str]:
     if proof.not_covered:
         yield f"<h3>What was not covered</h3>{_list(proof.not_covered)}"
     if proof.pictures:
-        yield '<h3>Detections</h3><div class="pictures">'
+        yield "<h3>Detections</h3>"
+        if proof.has_random_weights:
+            yield "<p>With random weights the boxes are not on objects. What counts is that they agree.</p>"
+        yield '<div class="pictures">'
         yield from (part for picture in proof.pictures for part in _pictures(picture, proof.classes))
         yield "</div>"
     if proof.curves:

@@ -59,6 +59,7 @@ class ConfigProof:
     versions: Dict[str, Dict[str, str]] = field(default_factory=dict)
     """Of the packages of the "old" and the "new" side."""
     pictures: List[Picture] = field(default_factory=list)
+    has_random_weights: bool = False
     classes: List[str] = field(default_factory=list)
     curves: Dict[str, List[Tuple[int, float, float]]] = field(default_factory=dict)
     """For "loss", "gradient norm" and "rate": each step or iteration, with the old and the new value."""

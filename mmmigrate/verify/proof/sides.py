@@ -25,7 +25,7 @@ from mmmigrate.verify.proof.new import read_result, write_result
 from mmmigrate.verify.proof.pairs import Layout, Pair
 from mmmigrate.verify.proof.result import ConfigProof
 from mmmigrate.verify.side.job import STAGES, Exchange, Job, read_json, write_json
-from mmmigrate.verify.side.settings import SIZE_KEYS, is_resize
+from mmmigrate.verify.side.settings import SIZE_KEYS, is_resize, type_name
 
 _PACKAGE = Path(__file__).parents[2]
 _COPY = "mmmigrate_side"
@@ -101,11 +101,7 @@ class Sides:
             [tree.get(key) for key in ("train_dataloader", "val_dataloader", "test_dataloader", "data")]
         )
         is_stock_v3 = "data" not in tree and not any(map(is_carried, data))
-        types = (
-            {str(one.get("of") or one.type) for one in walk(tree.get("train_dataloader"))}
-            if is_stock_v3
-            else set()
-        )
+        types = {type_name(one) for one in walk(tree.get("train_dataloader"))} if is_stock_v3 else set()
         is_v3_already = pair.old_tree is not None and "train_dataloader" in pair.old_tree
         differing = OTHER_DRAWS - {"PhotoMetricDistortion"}
         return Job(

@@ -22,6 +22,8 @@ class _StandInModel(torch.nn.Module):
 
 
 class Mmdet2:
+    has_whole_data = True
+
     def __init__(self, cfg: Any, model: Any) -> None:
         self.cfg, self.model = cfg, model
         self.built: Dict[str, Any] = {}

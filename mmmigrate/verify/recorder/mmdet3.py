@@ -31,6 +31,8 @@ def without_prefixes(scores: Dict[str, Any]) -> Dict[str, Any]:
 
 
 class Mmdet3:
+    has_whole_data = True
+
     def __init__(self, cfg: Any, model: Any) -> None:
         self.cfg, self.model = cfg, model
         self.built: Dict[str, Any] = {}

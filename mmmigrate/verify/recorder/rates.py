@@ -50,6 +50,7 @@ def _epoch_length(mmdet: Any) -> int:
     settings = mmdet.settings()
     try:
         length = math.ceil(len(mmdet.dataset("train")) / settings["batch_size"])
+        length = length if mmdet.has_whole_data else _UNKNOWN_EPOCH
     except (OSError, KeyError, AttributeError):
         length = _UNKNOWN_EPOCH
     return int(max(min(length, _MOST_ITERATIONS // (settings["max_epochs"] or 1)), 1))

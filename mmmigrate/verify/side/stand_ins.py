@@ -98,7 +98,8 @@ def _classes(dataset: Any, is_new: bool) -> Sequence[str]:
 
 def _pictures(stem: str, classes: int, most: int) -> Iterator[tuple[str, int, int, list[Any]]]:
     """Each file without its suffix, its width and height, and its objects' labels and boxes."""
-    chance = random.Random(0)
+    chance, (folder, name) = random.Random(0), os.path.split(stem)
+    stem = os.path.join(folder, f"drawn-{name.partition('-')[0]}")
     for index in range(min(most, _DRAWN_IMAGES)):
         width, height = 640, 480 - 56 * (index % 2)
         coarse = np.random.RandomState(index).randint(60, 200, (12, 16, 3)).astype(np.uint8)
