@@ -204,11 +204,20 @@ class Planner:
         model |= is_early and install.codebase.has_mmdet and bool(own_model or own_data or data)
         return Carried(model, data)
 
+    @cached_property
+    def _reads_file_names(self) -> bool:
+        """A sample of 3.x does not know its image's name below `img_prefix`."""
+        codebase = self.install.codebase
+        modules = self.install.reach.of(one.module for one in self.of_kind("model").values())
+        return any("ori_filename" in codebase.file(one).strings for one in modules if codebase.is_edited(one))
+
     def widened(self, carried: Carried) -> Carried:
         """One side can be carried without the other only if plain images and boxes pass between them."""
         tree = self.tree
         if carried.model and not carried.data:
-            carried = Carried(True, not (_has_plain_inputs(tree) and _has_plain_pipelines(tree)))
+            carried = Carried(
+                True, self._reads_file_names or not (_has_plain_inputs(tree) and _has_plain_pipelines(tree))
+            )
         elif carried.data and not carried.model:
             carried = Carried(not _has_plain_inputs(tree), True)
         return Carried(carried.model and "model" in tree, carried.data and "data" in tree)

@@ -45,6 +45,9 @@ def migrate_with_plan(
     migration = options.apply_rules(replace(config, tree=tree))
     for restore in reversed(restorers):
         restore(migration.config)
+    has_hook = any(kind == "hook" for kind, _ in plan.carried_types)
+    if has_hook and planner.tree.get("optimizer_config", {}) is None:
+        migration.config["hooks_take_the_step"] = True  # 2.x then had no hook of its own for that.
     batches = migration.config.dict_at("train_dataloader.batch_sampler")
     if (
         batches

@@ -11,6 +11,8 @@ from mmmigrate.python.scopes import FUNCTIONS, Scopes
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 _Keys = Tuple[object, ...]
 ANY = None
+_DEEPEST = 2
+"""How many containers deep a value is followed."""
 
 
 class Holder(NamedTuple):
@@ -69,11 +71,13 @@ class Flow:
 
         `through` are its methods that return it. With `keys`, `start` is a container of the value.
         """
-        seen, ends = [Holder(start, keys)], []
-        for holder in seen:  # It grows.
-            following = self._next(*holder, through)
+        pending, ends = [Holder(start, keys)], []
+        seen = set(pending)
+        for holder in pending:  # It grows.
+            following = self._next(*holder, through) if len(holder.keys) <= _DEEPEST else None
             ends += [holder] * (following is None)
-            seen += [one for one in dict.fromkeys(following or ()) if one not in seen and len(one.keys) < 5]
+            pending += [one for one in dict.fromkeys(following or ()) if one not in seen]
+            seen.update(following or ())
         return ends
 
     def _next(self, node: ast.AST, keys: _Keys, through: Collection[str]) -> list[Holder] | None:

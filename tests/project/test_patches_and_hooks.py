@@ -78,6 +78,7 @@ def test_a_patch_asks_for_the_mmdet_that_it_changes(name, harbour):
         (["net = run.model", "net.module.eval().bbox_head.loss_bbox.loss_weight = 2"], "model"),
         (["for one in run.model.modules(): one.frozen_stages = 1"], "model"),
         (["loader = run.data_loader", "loader.dataset.pipeline.transforms.pop()"], "data"),
+        (["print(run.log_buffer.output['bbox_mAP'])"], "data"),
         (["getattr(run, 'mod' + 'el').eval()"], "model"),
     ],
 )
@@ -90,6 +91,7 @@ def test_a_hook_that_may_reach_in_asks_for_it_too(lines, part, harbour):
 def test_a_hook_that_does_what_any_torch_model_allows_needs_no_mmdet(harbour):
     lines = (
         "if self.every_n_epochs(run, 2): print(len(run.data_loader.dataset), run.epoch)",
+        "run.log_buffer.output['mine'] = 1",
         "for one in run.model.module.backbone.modules():",
         "    if isinstance(one, torch.nn.BatchNorm2d): one.eval()",
     )

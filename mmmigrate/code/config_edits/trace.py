@@ -149,8 +149,8 @@ class _Tracer:
 
     def _assign(self, target: ast.expr, value: Any, given: ast.expr, step: Step) -> None:
         variable = self._variable(target)
-        is_key = not isinstance(target, ast.Name) and self._value(target, step) and step.uses[target].path
-        if variable is None or is_key:
+        part = None if isinstance(target, ast.Name) else self._value(target, step)
+        if variable is None or (isinstance(part, Part) and part.path != part.variable):
             return
         step.uses.pop(target, None)
         step.followed.add(given)

@@ -28,6 +28,7 @@ def fix(script: Script) -> None:
 
 def _report_untraced(script: Script, traced: set[ast.expr]) -> None:
     """The ways to a config that the trace does not see."""
+    takes_settings = any(script.calls(node, *_TAKE_SETTINGS) for node in script.parents)
     for node in script.parents:
         if traced and getattr(getattr(node, "func", None), "id", "") in ("exec", "globals", "locals"):
             script.leave(node, "this may reach a config, and is not followed", "name the variable itself")
@@ -37,7 +38,7 @@ def _report_untraced(script: Script, traced: set[ast.expr]) -> None:
                 message = "where this config comes from, and what was done to it, is not followed"
                 script.leave(node, message, "check that every edit of it has the keys of 3.x")
         elif isinstance(node, ast.Dict) or getattr(getattr(node, "func", None), "id", "") == "dict":
-            for end, keys in script.flow.ends(node):
+            for end, keys in script.flow.ends(node) if takes_settings else ():
                 call = script.call_given(end)
                 if (
                     call

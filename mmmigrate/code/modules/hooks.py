@@ -22,7 +22,7 @@ _SAFE: dict[str, dict[str, str | None]] = {
     },
     "data": {"dataset": "data", "CLASSES": None, "batch_size": None},
 }
-_OF_RUNNER = {"model": "model", "data_loader": "data", "data_batch": "data"}
+_OF_RUNNER = {"model": "model", "data_loader": "data"}
 
 
 def reached_by_hooks(file: PythonFile) -> dict[Kind, ast.AST]:
@@ -30,6 +30,8 @@ def reached_by_hooks(file: PythonFile) -> dict[Kind, ast.AST]:
     flow, scopes = Flow(file.scopes), file.scopes
     found: dict[Kind, ast.AST] = {}
     for node in scopes.parents:
+        if isinstance(node, ast.Constant) and node.value == "best_score":
+            found["data"] = node
         if isinstance(node, FUNCTIONS) and node.name.startswith(_STAGES):
             for runner in (*node.args.args[1:2], *filter(None, [node.args.vararg])):
                 for read in scopes.reads.get(scopes.variable(runner), ()):
@@ -44,8 +46,19 @@ def _through_runner(file: PythonFile, flow: Flow, start: ast.AST) -> Iterator[tu
         if name in _OF_RUNNER:
             kind: Kind = "model" if _OF_RUNNER[name] == "model" else "data"
             yield from ((kind, one) for one in _unsafe(file, flow, user, kind, (), set()))
+        elif name == "data_batch":
+            yield from (("model", node), ("data", node))
+        elif name == "log_buffer" and _reads_output(file, user):
+            yield "data", user  # The metrics of 3.x have other keys and digits.
         elif not name and not _called(user).startswith((*_ASK_THE_RUNNER, "hasattr")):
             yield from (("model", node), ("data", node))
+
+
+def _reads_output(file: PythonFile, buffer: ast.AST) -> bool:
+    output = file.scopes.parents[buffer]
+    user = file.scopes.parents[output]
+    is_written = isinstance(getattr(user, "ctx", None), ast.Store) or getattr(user, "attr", "") == "update"
+    return getattr(output, "attr", "") == "output" and not is_written
 
 
 def _called(node: ast.AST) -> str:

@@ -8,14 +8,17 @@ from pathlib import Path
 
 from mmmigrate.python.editor import Editor
 from mmmigrate.python.module import PythonFile
-from mmmigrate.runtime.mends.source import index_cpu_tensors_from_cpu
+from mmmigrate.runtime.mends.source import (
+    SOURCE_MENDS,
+    drop_version_assertions,
+    index_cpu_tensors_from_cpu,
+    spare_output_of_relu,
+)
 
 SAFE_LOAD = Path(__file__).parents[2] / "runtime" / "safe_load.py"
 """A moved project gets a copy, so that its modules need no mmmigrate."""
 
-_MAKES_TENSORS = re.compile(
-    r"= *torch\.(arange|zeros|ones|full|empty|eye|linspace|rand|tensor|from_numpy|\w*Tensor)"
-)
+_MENDS = (index_cpu_tensors_from_cpu, spare_output_of_relu, drop_version_assertions)
 
 
 def plain_loads(file: PythonFile) -> list[ast.expr]:
@@ -32,8 +35,9 @@ def plain_loads(file: PythonFile) -> list[ast.expr]:
 def mend(edits: Editor, safe_load: str | None) -> None:
     """`safe_load` is the module that has that function, if the target's torch needs it."""
     file = edits.file
-    for node, template in index_cpu_tensors_from_cpu(file.tree) if _MAKES_TENSORS.search(file.text) else ():
-        edits.replace(node, template.format(edits.current(node)))
+    for one in (one for one in _MENDS if re.search(SOURCE_MENDS[one], file.text)):
+        for node, template in one(file.tree):
+            edits.replace(node, template.format(edits.current(node)))
     for node in plain_loads(file) if safe_load else ():
         edits.replace(node, "safe_load")
         outermost = [node, *file.scopes.ancestors(node)][-2]
