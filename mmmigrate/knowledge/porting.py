@@ -48,10 +48,15 @@ REPLACED_MODULES = (*TRAINING_MODULES, "apis", "core/hook", "core/optimizer", "c
 RUNNER_ATTRIBUTES = frozenset(
     """
     model optimizer epoch iter inner_iter max_epochs max_iters rank world_size logger work_dir timestamp
-    model_name mode meta outputs log_buffer data_loader current_lr
+    model_name mode meta outputs log_buffer data_loader data_batch batch_processor current_lr current_momentum
+    save_checkpoint load_checkpoint resume register_hook register_hook_from_cfg call_hook
     """.split()  # noqa: SIM905
 )
 """What a carried hook can ask of the runner."""
+FIXED_IN_RUNNER = frozenset({"model", "batch_processor", "save_checkpoint"})
+"""The old loop would have used what a hook put here."""
+LOST_FROM_RUNNER = frozenset({"hooks", "train", "val", "run", "run_iter"})
+"""Even a hook that first asks whether the runner has these would act otherwise without them."""
 
 PLAIN_TRANSFORMS = frozenset(
     """

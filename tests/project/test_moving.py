@@ -216,9 +216,9 @@ def test_what_cannot_be_carried_is_an_error_at_its_line(move, line, code):
     ("files", "line"),
     [
         (with_hook("pass", "OptimizerHook"), 3),
-        (with_hook("def after_epoch(self, runner): runner.save_checkpoint('a')"), 4),
-        (with_hook("def after_epoch(self, runner): runner._max_epochs = 1"), 4),
-        (with_hook("def after_iter(self, runner): print(runner.model.weight.grad)"), 4),
+        (with_hook("def after_epoch(self, runner): print(runner.hooks)"), 4),
+        (with_hook("def after_epoch(self, runner): runner.model = None"), 4),
+        (with_hook("def after_iter(self, run): print(run.of_the_old_script)"), 4),
     ],
 )
 def test_a_hook_that_would_not_do_what_it_did_is_an_error(move, files, line):

@@ -11,9 +11,9 @@ from typing import Collection, Iterable, Iterator
 
 from mmmigrate.code.modules.carry import Package, is_stray
 from mmmigrate.code.modules.types import Provider
-from mmmigrate.findings import Code, Finding
+from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.knowledge.api import NAMES, is_lost
-from mmmigrate.knowledge.porting import OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
+from mmmigrate.knowledge.porting import FIXED_IN_RUNNER, LOST_FROM_RUNNER, OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
 from mmmigrate.python.codebase import Codebase, Symbol
 from mmmigrate.python.module import Import, PythonFile
 
@@ -22,6 +22,7 @@ MISSING_MODULE = Code("missing-module", "A module imports something that the pro
 NOT_PORTED = Code("not-ported", "A project's own code relies on something that the target release lacks.")
 
 _LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
+_STAGE = re.compile(r"(before|after)_(run|(train_|val_)?(epoch|iter))")
 _OF_A_PROGRAM = ("build_detector", "build_dataset", "train_detector", "init_detector", "parse_args")
 _RENAMED_OPERATORS = [row.name for row in NAMES if str(row.successor).startswith("mmcv.ops.")]
 _COME_WITH_MMDET = frozenset(
@@ -125,7 +126,7 @@ def in_type(codebase: Codebase, provider: Provider) -> Iterator[Finding]:
             fix = "move what it adds into `forward_train`, or into a hook"
             yield NOT_PORTED.error(message, file.place(methods["train_step"]), fix)
         if kind == "hook":
-            yield from _in_hook(file, node, methods.values())
+            yield from _in_hook(file)
         for use in file.uses:
             dotted = ".".join([use.source.dotted, *use.attributes[:2]])
             is_inside = node.lineno <= use.nodes[0].lineno <= (node.end_lineno or 0)
@@ -135,30 +136,30 @@ def in_type(codebase: Codebase, provider: Provider) -> Iterator[Finding]:
                 and is_lost(use.source.dotted if use.source.name else dotted)
             ):
                 message = f"`{dotted}` has no counterpart in 3.x, so this line fails if it is reached"
-                yield NOT_PORTED.warning(message, file.place(use.nodes[0]))
+                severity: Severity = "error" if kind == "hook" else "warning"
+                yield NOT_PORTED.finding(severity, message, file.place(use.nodes[0]))
 
 
-def _in_hook(file: PythonFile, node: ast.ClassDef, methods: Iterable[ast.FunctionDef]) -> Iterator[Finding]:
-    reads = [one for one in ast.walk(node) if isinstance(one, ast.Attribute)]
-    of_runner = [one for one in reads if getattr(one.value, "id", "") == "runner"]
-    stored = {one.attr for one in of_runner if isinstance(one.ctx, ast.Store)}
-    for one in of_runner:
-        is_known = one.attr.lstrip("_") in RUNNER_ATTRIBUTES
-        if is_known if isinstance(one.ctx, ast.Store) else not is_known and one.attr not in stored:
-            verb = "set" if isinstance(one.ctx, ast.Store) else "use"
-            message = f"a carried hook cannot {verb} `runner.{one.attr}`"
+def _in_hook(file: PythonFile) -> Iterator[Finding]:
+    """The whole module counts, since a hook hands the runner to its functions."""
+    nodes = list(ast.walk(file.tree))
+    stages = (one for one in nodes if isinstance(one, ast.FunctionDef) and _STAGE.fullmatch(one.name))
+    names = {"runner", *(argument.arg for one in stages for argument in one.args.args[1:2])}
+    uses = [
+        one
+        for one in nodes
+        if isinstance(one, ast.Attribute)
+        and (getattr(one.value, "id", "") in names or getattr(one.value, "attr", "") in ("runner", "_runner"))
+    ]
+    # Hooks leave attributes of their own on the runner, and ask for them with `hasattr`.
+    known = {*RUNNER_ATTRIBUTES, *(one.attr for one in uses if isinstance(one.ctx, ast.Store))}
+    known.update(str(one.value) for one in nodes if isinstance(one, ast.Constant))
+    for one in uses:
+        is_set, name = isinstance(one.ctx, ast.Store), one.attr.lstrip("_")
+        is_absent = name in LOST_FROM_RUNNER or not known & {name, one.attr}
+        if is_absent or (is_set and name in FIXED_IN_RUNNER):
+            message = f"a carried hook cannot {'set' if is_set else 'use'} `runner.{one.attr}`"
             yield NOT_PORTED.error(message, file.place(one), "write this hook anew on mmengine's Hook")
-    for one in reads:
-        if one.attr in ("grad", "backward"):
-            message = "3.x has updated the weights and cleared the gradients before it calls any hook"
-            yield NOT_PORTED.error(
-                message, file.place(one), "do this in a subclass of mmengine's OptimWrapper"
-            )
-            break
-    for method in methods:
-        if "_val_" in method.name:
-            message = f"`{method.name}` is never called: 2.x called it only for a `val` stage in `workflow`"
-            yield NOT_PORTED.note(message, file.place(method))
 
 
 def _is_standard(name: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Mapping, Sequence
 
 import numpy as np
@@ -115,6 +115,30 @@ def _collate(values: Sequence[Any], device: Any) -> Any:
     if isinstance(first, Mapping):
         return {key: _collate([value[key] for value in values], device) for key in first}
     return _to(default_collate(list(values)), device)
+
+
+def as_loaded(data: Any) -> dict[str, Any]:
+    """A batch of a carried dataset as the loader of 2.x gave it: a container has an entry for each GPU."""
+    every = [sample.old_sample.fields for sample in data["data_samples"]]
+    batch: dict[str, Any] = _collate(every, "cpu")
+    for key, first in every[0].items():
+        if isinstance(first, DataContainer):
+            batch[key] = replace(first, data=[batch[key]])
+    return batch
+
+
+def from_loaded(batch: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse of `as_loaded`, for a batch that a hook may have changed."""
+
+    def part(value: Any, index: int) -> Any:
+        if isinstance(value, DataContainer):
+            return replace(value, data=value.data[0][index])
+        if isinstance(value, Mapping):
+            return {key: part(item, index) for key, item in value.items()}
+        return [part(item, index) for item in value] if isinstance(value, list) else value[index]
+
+    packed = [pack(part(batch, index)) for index in range(len(batch["img_metas"].data[0]))]
+    return {key: [one[key] for one in packed] for key in packed[0]}
 
 
 def _stack(tensors: Sequence[Any], how: DataContainer) -> Any:

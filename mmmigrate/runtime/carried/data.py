@@ -148,6 +148,7 @@ class Metric(BaseMetric):
             return {}
         logger = MMLogger.get_current_instance()
         scores = dict(dataset.evaluate(found, logger=logger, **self._options) or {})
+        self.old_scores = dict(scores)  # For the hooks.
         for name in [name for name, score in scores.items() if isinstance(score, str)]:
             logger.info(f"{name}: {scores.pop(name)}")  # mmengine takes only numbers.
         return scores

@@ -12,20 +12,18 @@ import types
 from typing import Any, Sequence
 
 import mmengine.model
-import torch
 from mmdet.models.test_time_augs import DetTTAModel
 from mmdet.registry import MODELS
 from mmengine import ConfigDict, DefaultScope, MessageHub
 
-from . import batches, package, precision, results
+from . import batches, package, parallel, placement, precision, results
 
 # A detector may have parts or methods of its own under these names, so they are looked up last.
 _MODES = {"loss": "loss", "predict": "predict", "_forward": "tensor"}
 _FIRST_WITH_BATCHED_TESTS = (2, 4)
 
 
-class Detector(mmengine.model.BaseModel):
-    carried_class: Any
+class Detector(placement.Placed):
     carried_release = staticmethod(package.release)
 
     def __init__(self, data_preprocessor: Any = None, **settings: Any) -> None:
@@ -61,14 +59,7 @@ class Detector(mmengine.model.BaseModel):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _blank, (self.carried_class,), self.__dict__
 
-    def _apply(self, function: Any, *args: Any, **kwargs: Any) -> Any:
-        # A teacher is kept out of the state dict, and moved in an override of `cuda`. 3.x calls `to`.
-        for hidden in self.__dict__.values():
-            if isinstance(hidden, torch.nn.Module):
-                hidden._apply(function)
-        return super()._apply(function, *args, **kwargs)
-
-    def init_weights(self, *args: Any, **kwargs: Any) -> None:
+    def _initialise(self, *args: Any, **kwargs: Any) -> None:
         if args or kwargs or not self.__dict__.get("_is_early"):
             self.carried_class.init_weights(self, *args, **kwargs)
         elif self._deferred_weights:
@@ -88,6 +79,16 @@ class Detector(mmengine.model.BaseModel):
         if mode == "tensor":
             return self.forward_dummy(inputs)
         raise ValueError(f"the mode is loss, predict or tensor, not {mode!r}")
+
+    def train_step(self, data: Any, *args: Any, **kwargs: Any) -> Any:
+        if "img" in data:  # A hook takes a step of its own.
+            return self.carried_class.train_step(self, parallel.scatter(data, self), *args, **kwargs)
+        return super().train_step(data, *args, **kwargs)
+
+    def val_step(self, data: Any, *args: Any, **kwargs: Any) -> Any:
+        if "img" in data:
+            return self.carried_class.val_step(self, parallel.scatter(data, self), *args, **kwargs)
+        return super().val_step(data)
 
     def _predict(self, inputs: Any, samples: Sequence[Any], rescale: bool) -> Sequence[Any]:
         is_single = package.release() < _FIRST_WITH_BATCHED_TESTS

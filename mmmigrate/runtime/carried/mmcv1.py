@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import logging
+import time
 from typing import Any, Callable
 
 import mmengine
 from mmengine import MMLogger
+from mmengine.model import is_model_wrapper as is_module_wrapper
+from mmengine.runner import checkpoint as checkpoints
 
 from .base_module import BaseModule, ModuleDict, ModuleList, Sequential
 from .batches import DataContainer
 from .hooks import OldHook as Hook
-from .hooks import Parallel as MMDataParallel
-from .hooks import is_module_wrapper
+from .logs import LogBuffer
 from .optimizers import DefaultOptimizerConstructor
+from .parallel import MMDataParallel
 from .precision import auto_fp16, cast_tensor_type, force_fp32
 from .registries import (
     HOOKS,
@@ -38,6 +41,7 @@ __all__ = [
     "DataContainer",
     "DefaultOptimizerConstructor",
     "Hook",
+    "LogBuffer",
     "MMDataParallel",
     "ModuleDict",
     "ModuleList",
@@ -52,6 +56,7 @@ __all__ = [
     "is_module_wrapper",
     "jit",
     "print_log",
+    "save_checkpoint",
 ]
 
 
@@ -63,6 +68,16 @@ def get_logger(*args: Any, **kwargs: Any) -> Any:
 def print_log(msg: Any, logger: Any = None, level: int = logging.INFO) -> None:
     is_named = isinstance(logger, str) and logger != "silent"
     mmengine.print_log(msg, "current" if is_named else logger, level)
+
+
+def save_checkpoint(model: Any, filename: str, optimizer: Any = None, meta: Any = None) -> None:
+    model = model.module if is_module_wrapper(model) else model
+    classes = getattr(model, "CLASSES", None)
+    meta = {**(meta or {}), "time": time.asctime(), **({} if classes is None else dict(CLASSES=classes))}
+    checkpoint = dict(meta=meta, state_dict=checkpoints.weights_to_cpu(model.state_dict()))
+    if optimizer is not None:
+        checkpoint["optimizer"] = optimizer.state_dict()
+    checkpoints.save_checkpoint(checkpoint, filename)
 
 
 def jit(func: Callable[..., Any] | None = None, **options: Any) -> Any:

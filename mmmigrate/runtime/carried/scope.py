@@ -8,7 +8,7 @@ from typing import Any, Callable
 import torchvision  # noqa: F401  # mmcv 1.x imported it, and so filled `torch.ops.torchvision`.
 from mmengine import registry as roots
 
-from . import data, detector, hooks, optimizers, package, registries
+from . import data, detector, loop, optimizers, package, parallel, placement, registries
 
 
 class _Scope(roots.Registry):
@@ -32,7 +32,7 @@ def _model(name: str) -> Any:
 
 def _hook(name: str) -> Any:
     # The runner's log lists hooks by the names of their classes.
-    return partial(type(name, (hooks.Hook,), {}), registries.HOOKS.require(name))
+    return partial(type(name, (loop.Hook,), {}), registries.HOOKS.require(name))
 
 
 def _constructor(name: str) -> Any:
@@ -50,3 +50,5 @@ def register() -> None:
     _Scope(roots.HOOKS, _hook)
     _Scope(roots.OPTIMIZERS, registries.OPTIMIZERS.require)
     _Scope(roots.OPTIM_WRAPPER_CONSTRUCTORS, _constructor)
+    _Scope(roots.MODEL_WRAPPERS, lambda name: None).register_module(module=parallel.MMDataParallel)
+    placement.initialise_before_training()
