@@ -266,7 +266,7 @@ hook(
     """,
     "optimizer = dict(lr=0.05)",
     ["HIGH", "NORMAL"],
-    stock="dict(type='ExpMomentumEMAHook', momentum=0.1, total_iter=1, priority=49), ",
+    stock="dict(type='EMAHook', momentum=0.3, priority=49), ",
 )
 COUNTS = """
 def before_train_iter(self, runner):
