@@ -35,6 +35,9 @@ def without_augmentation(settings):
         settings["data"]["train"] = wrapper["dataset"]
         wrapper["dataset"]["pipeline"] += wrapper.get("pipeline", [])
     pipeline = settings["data"]["train"]["pipeline"]
+    if pipeline[1]["type"] == "LoadPanopticAnnotations":  # It needs panopticapi, and the losses do not.
+        settings["data"]["train"].update(type="CocoDataset", classes=("cat", "dog"))
+        pipeline[1] = dict(type="LoadAnnotations", with_mask=True, with_seg=True)
     kept = ("Normalize", "SegRescale", "DefaultFormatBundle", "Collect")
     pipeline[2:] = [
         dict(type="Resize", img_scale=(160, 128), keep_ratio=False),
@@ -122,13 +125,19 @@ def test_what_only_our_subclasses_detect_as_before(name, old, migrate, settings,
     assert "error" in [finding.severity for finding in migrate(settings[name], stock=True).findings]
 
 
-@pytest.mark.sweep
-def test_every_family_has_the_same_loss(on_v2, migrate, settings, weights, pets):
-    image, plain = str(pets / "images/0.jpg"), {one: without_augmentation(settings[one]) for one in FAMILIES}
+@pytest.fixture(scope="module")
+def every_loss(on_v2, settings, weights, pets):
+    image = str(pets / "images/0.jpg")
     questions = {(one, "weights"): ("detect", settings[one], image, weights(one)) for one in FAMILIES}
-    old = on_v2({**questions, **{one: ("losses", plain[one], weights(one)) for one in FAMILIES}})
-    after = {one: on_v3.losses(migrate(plain[one]).config, weights(one))["loss"] for one in FAMILIES}
-    assert after == pytest.approx({one: old(one)["loss"] for one in FAMILIES}, rel=1e-4)
+    questions.update({one: ("losses", without_augmentation(settings[one]), weights(one)) for one in FAMILIES})
+    return on_v2(questions)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_has_the_same_loss(family, every_loss, migrate, settings, weights):
+    after = on_v3.losses(migrate(without_augmentation(settings[family])).config, weights(family))
+    assert after["loss"] == pytest.approx(every_loss(family)["loss"], rel=1e-4)
 
 
 @pytest.mark.parametrize("family", [*LOSSES, "ignored_sampler", "ignored_threshold"])
