@@ -61,7 +61,7 @@ def outcome(seed):
             got = error
         if not same(got, plain(truth.config)):
             differences.append(f"FLAG={flag}\n  wanted {plain(truth.config)}\n  got    {got!r}")
-    alarms += [one for one in result.findings if (one.code, one.severity) == ("partial-config", "error")]
+    alarms += [one for one in result.findings if one.message.startswith("the schedule needs")]
     evidence = "\n".join([text, result.text, *differences, *map(str, alarms)])
     if differences:
         return "reported" if alarms else "silent", evidence

@@ -141,21 +141,18 @@ def test_a_list_of_unknown_paths_is_a_list(migrate):
 
 
 @pytest.mark.parametrize(
-    ("code", "severity"),
+    "code",
     [
-        ("model = dict(type='RetinaNet', pretrained=os.getenv('A'), backbone=dict(type='ResNet'))", "error"),
-        (dataset("ann_file=os.getenv('A', '').split(',')"), "error"),
-        (dataset("ann_file=json.loads(os.getenv('A'))"), "warning"),
-        ("lr_config = dict(policy='step', step=[8, int(os.getenv('A'))])", "warning"),
-        ("optimizer = dict(type='SGD'); fp16 = dict(loss_scale=int(os.getenv('A')))", "error"),
-        (
-            "lr_config = dict(policy='fixed', warmup='linear', warmup_iters=0 if os.getenv('A') else 9)",
-            "error",
-        ),
+        "model = dict(type='RetinaNet', pretrained=os.getenv('A'), backbone=dict(type='ResNet'))",
+        dataset("ann_file=os.getenv('A', '').split(',')"),
+        dataset("ann_file=json.loads(os.getenv('A'))"),
+        "lr_config = dict(policy='step', step=[8, int(os.getenv('A'))])",
+        "optimizer = dict(type='SGD'); fp16 = dict(loss_scale=int(os.getenv('A')))",
+        "lr_config = dict(policy='fixed', warmup='linear', warmup_iters=0 if os.getenv('A') else 9)",
     ],
 )
-def test_no_rule_guesses_the_form_of_an_unknown_value(migrate, code, severity):
-    assert migrate(code)[1] == [(severity, "not-static", 2)]
+def test_no_rule_guesses_the_form_of_an_unknown_value(migrate, code):
+    assert migrate(code)[1] == [("error", "not-static", 2)]
 
 
 def test_an_unknown_checkpoint_of_a_1x_model_is_not_passed_over(migrate):

@@ -6,8 +6,9 @@ import math
 from itertools import accumulate
 from typing import Any, Callable
 
+from mmmigrate.rules.rule import NOT_STATIC
 from mmmigrate.rules.v2_to_v3.schedule import Schedule, Unknown, numeric, one_more
-from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, opaque_values, replacing
+from mmmigrate.source.tree import ConfigDict, Opaque, as_list, is_number, opaque_values, place, replacing
 
 _MAX_CYCLES = 100
 # 3.x cuts `begin * iterations per epoch` to an integer, so this much less is one iteration earlier.
@@ -25,8 +26,9 @@ def _step(schedule: Schedule) -> list[ConfigDict]:
     old.discard(name)
     has_unknown_step = isinstance(steps, (list, tuple)) and len(steps) > 1 and any(opaque_values(steps))
     if has_unknown_step or (isinstance(steps, Opaque) and steps.may_be_container):
-        schedule.differs(
-            "`step` is known only when the config runs, and 3.x needs a list in rising order", "step"
+        message = "`step` is known only when the config runs, and is taken to be a list in rising order"
+        schedule.migration.report(
+            NOT_STATIC.error(message, place(steps), "check that it is, or write it out")
         )
         return [schedule.scheduler("MultiStep", milestones=steps, gamma=gamma)]
     if not isinstance(steps, (list, tuple)):
