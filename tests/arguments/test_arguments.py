@@ -139,7 +139,6 @@ BY_SETTING = (
 
 
 @pytest.mark.mmdet(3)
-@pytest.mark.fork
 def test_our_parts_do_the_same_where_stock_ones_differ(cases, root, stack_python):
     recorded = judge.record_on_v2(stack_python(2), [cases[name] for name in OURS + BY_SETTING], root)
     differences = {name: judge.judge(cases[name], recorded[name]).difference for name in recorded}

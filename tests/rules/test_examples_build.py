@@ -24,6 +24,7 @@ REFUSED = {
     "optimizer-arguments": "amsgrad",
     "albu-fields": "albumentations",
     "mmpretrain": "mmpretrain",
+    "frozen-parameters": "ThawHook",
 }
 # Their constructors only store these.
 BUILT_LATER = ("train_cfg", "test_cfg", "init_cfg")

@@ -20,7 +20,7 @@ TRAINED = [name for name in FAMILIES if name not in ("faster_rcnn_dcn", "mask_rc
 _ACROSS = {"nms_across_levels=False": "nms_across_levels=True"}
 _VIEWS = {r"img_scale=\(400, 250\),\s+flip=False": "img_scale=[(400, 250), (330, 200)], flip=True"}
 _SQUEEZED = {"keep_ratio=True": "keep_ratio=False"}
-# Family/name -> edits of its config that leave its checkpoint as it is. Only 2.x has the "views".
+# Family/name -> edits of its config that leave its checkpoint as it is.
 VARIANTS = {
     "faster_rcnn/across_levels": {**_ACROSS, "max_num=120": "max_num=200"},
     "faster_rcnn/unsorted_levels": {"nms_pre=150": "nms_pre=-1", "nms_post=150": "nms_post=25"},

@@ -30,7 +30,9 @@ def test_the_table_lists_what_is_registered(registry):
     from mmengine import Registry
 
     scopes = [
-        one.parent.children.get("mmmigrate") for one in vars(registry).values() if isinstance(one, Registry) and one.parent is not None
+        one.parent.children.get("mmmigrate")
+        for one in vars(registry).values()
+        if isinstance(one, Registry) and one.parent is not None
     ]
     names = {name for scope in scopes if scope is not None for name in scope.module_dict}
     assert names - {"Exact"} == {*SUBCLASSES, *WITHOUT_STOCK}

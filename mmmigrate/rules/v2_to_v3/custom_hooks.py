@@ -25,6 +25,8 @@ _PRIORITIES = dict(
     VERY_LOW=90,
     LOWEST=100,
 )
+# From this `total_iter` on, the first step replaces 99.9% of the average. Stock 3.x replaces all of it.
+_FORGETS_START = 1000
 _NEVER = 10_000
 _TO_AVERAGE = "to validate and save the average, add dict(type='EMAHook') to `custom_hooks`"
 
@@ -75,6 +77,9 @@ def adapt_ema_hooks(config: ConfigDict, migration: Migration) -> None:
         hook.move("warm_up", old)
         if not is_mmcvs and is_number(interval) and interval != 1:
             old["first_step"] = offset(interval, -1)
+        gamma = hook.get("gamma", _FORGETS_START)
+        if is_exponential and not (is_number(gamma) and gamma >= _FORGETS_START):
+            old.setdefault("first_step", 0)
         _average_as_before(config, hook, old, migration)
 
 
