@@ -125,7 +125,7 @@ def _parse(line: str, at: Place, mmdet: Version) -> Wanted:
 
 def _imported(project: Project) -> set[str]:
     names: set[str] = set()
-    own = {PurePosixPath(part).stem for file in project.python for part in file.split("/")[:2]}
+    own = {PurePosixPath(file.partition("/")[0]).stem for file in project.python}
     for file, content in project.python.items():
         if not _ASIDE.match(file):
             names.update(name.decode() for name in _IMPORTED.findall(content) if name.decode() not in own)

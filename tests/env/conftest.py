@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -35,3 +36,9 @@ def run_in(python, *words, cwd, check=True, **variables):
 def tool(python, name):
     """One of the stock tools that come with the installed mmdet."""
     return next(Path(python).parents[1].glob(f"lib/*/site-packages/mmdet/.mim/tools/{name}.py"))
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

@@ -216,6 +216,40 @@ def test_half_precision_under_autocast_is_close(name):
         torch.testing.assert_close(one.float(), other, atol=0.02 * float(other.abs().max()), rtol=0.02)
 
 
+# The others read values, such as how many boxes survive, which a meta tensor does not have.
+BY_SHAPES = ("roi_align-2-avg", "deform_conv", "roi_pool", "focal_loss", "carafe")
+
+
+@pytest.mark.skipif(torch.__version__ < "2.4", reason="torchvision has no meta kernels for these")
+@pytest.mark.fork
+@pytest.mark.parametrize("name", [name for name in ALL if name.startswith(BY_SHAPES) and not is_empty(name)])
+def test_no_tensor_is_made_on_another_device_than_the_input(name):
+    function, *arguments = ALL[name]()
+    moved = [
+        one.detach().to("meta").requires_grad_(one.requires_grad) if torch.is_tensor(one) else one
+        for one in arguments
+    ]
+    with ours():
+        output = function(*moved)
+        found = [
+            output,
+            *torch.autograd.grad(output.sum(), [one for one in moved if getattr(one, "requires_grad", 0)]),
+        ]
+        assert [one.shape for one in found] == [one.shape for one in results(function, *arguments)]
+    assert all(one.is_meta for one in found)
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if not is_empty(name)])
+def test_no_tensor_is_made_on_the_default_device(name):
+    """With `meta` as the default, a tensor that is made without naming its device cannot meet the input."""
+    case = ALL[name]()
+    with ours():
+        expected = results(*case)
+        with torch.device("meta"):
+            found = results(*case)
+    torch.testing.assert_close(found, expected, equal_nan=True)
+
+
 def test_a_demand_for_determinism_stops_no_operator():
     torch.use_deterministic_algorithms(True)
     try:

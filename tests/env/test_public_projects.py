@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from mmmigrate import make_environment
-from tests.env.conftest import HERE, run_in, tool
+from tests.env.conftest import HERE, free_port, run_in, tool
 
 pytestmark = [pytest.mark.sweep, pytest.mark.env]
 
@@ -20,7 +20,13 @@ ROWS = (
     list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t", quoting=3)) if TABLE.exists() else []
 )
 # Each with what its output must say.
-KNOWN_FAILURES = {}
+KNOWN_FAILURES = {
+    "MI-AOD": "missing 1 required positional argument",  # Its README has you replace a file of mmcv.
+    "mmdet-rfla": "No module named 'aitodpycocotools'",
+    "OBBDetection": "No module named 'BboxToolkit'",
+    "OpenPSG": "No module named '",
+    "InternImage": "is a compiled operator of `DCNv3`",
+}
 
 
 def draw_data(folder):
@@ -52,6 +58,7 @@ def test_a_project_takes_a_training_step_unchanged(row, torch_python, tmp_path):
     script = (base or project) / row["script"] if row["script"] else tool(made.python, "train")
     script = project / row["script"] if (project / row["script"]).is_file() else script
     words = (script, row["config"], tmp_path / "data", row["edit"], *row["options"].split())
-    output = run_in(made.python, HERE / "take_step.py", *words, cwd=project, check=False)
+    alone = dict(RANK="0", WORLD_SIZE="1", MASTER_ADDR="127.0.0.1", MASTER_PORT=str(free_port()))
+    output = run_in(made.python, HERE / "take_step.py", *words, cwd=project, check=False, **alone)
     said = "\n".join([*map(str, made.findings), output[-3000:]])
     assert KNOWN_FAILURES.get(name, "stepped on") in said, said

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,19 +14,13 @@ import pytest
 
 from mmmigrate import make_environment, migrate_project
 from tests.conftest import ROOT
-from tests.env.conftest import HERE, run_in, tool
+from tests.env.conftest import HERE, free_port, run_in, tool
 
 pytestmark = pytest.mark.env
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
 
 
 @pytest.mark.parametrize("target", ["2.28", "3.3", "3.5"])

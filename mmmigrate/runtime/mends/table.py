@@ -50,6 +50,7 @@ MENDS = (
     Mend("mmengine", "checkpoints.resume_without_running"),
     Mend("mmcv.parallel._functions", "wrappers.name_streams_by_device", (Versions("torch", (2, 1)),)),
     Mend("mmcv.parallel.distributed", "wrappers.follow_distributed_wrapper", _TORCH_2),
+    Mend("mmcv.runner", "wrappers.restore_dist_info", (Versions("mmdet", until=(1, 1)),)),
     Mend("mmcv.cnn", "wrappers.restore_sync_batch_norm", _MMCV_1),
     Mend("mmcv", "no_gpu.stay_on_cpu"),
     Mend("mmcv.parallel.scatter_gather", "no_gpu.scatter_to_cpu"),

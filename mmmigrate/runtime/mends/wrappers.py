@@ -32,3 +32,8 @@ def restore_sync_batch_norm(_: Any) -> None:
     """Early releases tell each SyncBatchNorm how many GPUs its process has, which torch no longer asks."""
     if not hasattr(torch.nn.SyncBatchNorm, "_specify_ddp_gpu_num"):
         torch.nn.SyncBatchNorm._specify_ddp_gpu_num = lambda layer, count: None
+
+
+def restore_dist_info(runner: Any) -> None:
+    """0.6 and the first 1.0 import these from where they were before mmcv 0.2.15."""
+    vars(runner.utils).update(get_dist_info=runner.get_dist_info, master_only=runner.master_only)

@@ -50,7 +50,7 @@ class Deformable(NamedTuple):
         if mask is not None:
             mask = mask.unflatten(1, (self.offset_groups, -1)).permute(0, 3, 4, 2, 1)
             weights = weights * mask[..., None, None, None]
-        maps = torch.arange(batch * self.offset_groups).view(batch, 1, 1, 1, -1, 1, 1)
+        maps = torch.arange(batch * self.offset_groups, device=image.device).view(batch, 1, 1, 1, -1, 1, 1)
         return interpolate(image.reshape(maps.numel(), -1, height, width), maps, down, across, weights)
 
     def gradients(self, image: Any, weight: Any, offset: Any, mask: Any, upstream: Any) -> list[Any]:
