@@ -9,7 +9,7 @@ from typing import Any, Mapping
 
 from mmmigrate.findings import Code, Finding, Place
 from mmmigrate.inspect.exact import EXACT_TYPE
-from mmmigrate.source.tree import ConfigDict, plain, walk
+from mmmigrate.source.tree import ConfigDict, plain, type_of, walk
 
 FAILS_IN_MMDET = Code("fails-in-mmdet", "The installed mmdet raises an error with this config.")
 NOT_VERIFIED = Code("not-verified", "`verify` had to leave out a part of a config.")
@@ -77,7 +77,7 @@ def _culprit(frame: FrameType, settings: list[ConfigDict], tree: ConfigDict, mod
     if name is not None:
         return _setting_of_module(tree, name)
     kind = type(part).__name__
-    return next((setting for setting in settings if kind in (setting.get("type"), setting.get("of"))), None)
+    return next((setting for setting in settings if kind in (type_of(setting), setting.get("of"))), None)
 
 
 def _likeness(setting: ConfigDict, cfg: Mapping[str, Any]) -> int:

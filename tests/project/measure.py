@@ -3,12 +3,9 @@
     python measure.py JOBS.json
 
 Each job has a `config`, a file for the `result`, and a file of `weights`. On 2.x the weights are made, and
-on 3.x they are loaded strictly. The folders in `path` and the modules in `imports` stand in for what the
-project's own training script did.
+on 3.x they are loaded strictly. The folders in `path` are imported from.
 """
 
-import collections.abc
-import contextlib
 import copy
 import importlib
 import json
@@ -81,49 +78,15 @@ def train(model, inputs):
     return dict(losses={name: float(value) for name, value in losses.items()}, gradients=gradients)
 
 
-def import_old_mmdet():
-    import mmcv
-
-    installed = mmcv.__version__
-    for mmcv.__version__ in (installed, "1.5.0", "1.4.0", "1.3.8", "1.3.2", "1.2.4", "1.1.1", "1.0.5"):
-        with contextlib.suppress(AssertionError):
-            importlib.import_module("mmdet")
-            break
-    mmcv.__version__ = installed
-
-
-def give_old_names():
-    """What the forks of pycocotools and the first mmcv 1.x had."""
-    import pycocotools
-    from pycocotools.coco import COCO
-
-    pycocotools.__version__ = "12.0.2"
-    COCO.get_cat_ids = lambda self, cat_names=(): self.getCatIds(cat_names)
-    COCO.get_ann_ids = lambda self, img_ids=(): self.getAnnIds(img_ids)
-    COCO.get_img_ids, COCO.load_anns, COCO.load_imgs = COCO.getImgIds, COCO.loadAnns, COCO.loadImgs
-    COCO.cat_img_map = property(lambda self: self.catToImgs)
-
-
 def run_old(job):
     import mmcv
+    import mmdet
     from mmcv.parallel import DataContainer, collate
     from mmcv.runner import checkpoint
-
-    collections.Mapping, collections.Sequence = (
-        collections.abc.Mapping,
-        collections.abc.Sequence,
-    )  # Python 3.9
-    import_old_mmdet()
-    import mmdet
-
-    if tuple(map(int, mmdet.__version__.split(".")[:2])) < (2, 12):
-        give_old_names()
     from mmdet.datasets import build_dataset
     from mmdet.models import build_detector
 
     prepare(checkpoint)
-    for name in job.get("imports", ()):
-        importlib.import_module(name)
     cfg = mmcv.Config.fromfile(job["config"])
 
     def unpack(value):
@@ -163,13 +126,7 @@ def run_old(job):
         for label, of_class in enumerate(rows)
         for index, row in enumerate(of_class)
     ]
-    for pair in ((0, 1), (0, 2)):  # Images of two sizes, or else of one.
-        try:
-            data = batch(build_dataset(cfg.data.train), *pair)
-            return dict(result, **train(model, data), pair=pair)
-        except Exception:
-            result["cannot_train"] = traceback.format_exc()
-    return result
+    return dict(result, **train(model, batch(build_dataset(cfg.data.train), 0, 1)))
 
 
 def run_new(job):
@@ -207,10 +164,8 @@ def run_new(job):
         ]
         for one in (found[index] for index in range(len(found)))
     ]
-    if pair := job.get("pair", (0, 1)):
-        data = model.data_preprocessor(batch(cfg.train_dataloader.dataset, *pair), True)
-        result.update(train(model, dict(data, mode="loss")))
-    return result
+    data = model.data_preprocessor(batch(cfg.train_dataloader.dataset, 0, 1), True)
+    return dict(result, **train(model, dict(data, mode="loss")))
 
 
 def build_new(job):

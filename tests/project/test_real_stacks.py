@@ -36,7 +36,7 @@ def run_both(old_python, source, output, names, scratch):
     jobs = [dict(config=f"configs/{name}.py", weights=scratch / f"{name}.pth", path=["."]) for name in names]
     before = measure(old_python, source, jobs, scratch)
     for result in before:
-        assert "losses" in result, result.get("failure") or result["cannot_train"]
+        assert "losses" in result, result["failure"]
     return dict(zip(names, zip(before, measure(sys.executable, output, jobs, scratch))))
 
 

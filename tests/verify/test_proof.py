@@ -28,7 +28,7 @@ FAULTS = {
     "dropped-hook": ("del custom_hooks[0]", "modes", "FreezeBackboneHook.before_train_epoch", "custom_hooks"),
     "swapped-channels": ("model['data_preprocessor']['bgr_to_rgb'] = False", "detections", "other pixels", "mean"),
     "late-hook": ("custom_hooks[0]['from_epoch'] = 5", "modes", "at the start of epoch 5", "FreezeBackboneHook"),
-    "weaker-hook": ("custom_hooks[1]['share'] = 0.005", "losses", "bbox_head.retina_reg", "DecayHook"),
+    "weaker-hook": ("custom_hooks[1]['share'] = 0.005", "weights", "bbox_head.retina_reg", "DecayHook"),
     "silent-hook": ("del custom_hooks[2]", "output", "Old: finished epoch 1", "custom_hooks"),
     "added-average": ("custom_hooks.append(dict(type='EMAHook', momentum=0.5))", "checkpoints", "in the checkpoint", ""),
     "late-milestone": ("param_scheduler[-1]['milestones'] = [5]", "schedule", "learning rate", "MultiStepLR"),

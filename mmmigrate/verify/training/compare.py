@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any, Iterator, Mapping, Sequence
 
 from mmmigrate.findings import Code, Finding, Place
-from mmmigrate.source.tree import ConfigDict, walk
+from mmmigrate.source.tree import ConfigDict, type_of, walk
 from mmmigrate.verify.blame import NOT_VERIFIED
 from mmmigrate.verify.recorder.losses import record_losses
 from mmmigrate.verify.recorder.rates import SLACK
@@ -19,7 +19,7 @@ from mmmigrate.verify.training.samples import compare_samples, first_unequal
 TRAINING_DIFFERS = Code("training-differs", "The config does not train or evaluate as the recorded one did.")
 
 _RATE, _LOSS, _GRADIENT = 1e-5, 1e-3, 1e-2
-_END_OF_CURVE, _SHIFT = 2e-4, 0.05
+_END_OF_CURVE = 2e-4
 _ROUNDED_SCORE = 1.1e-3  # Releases round a score to three or four decimals.
 _SETTINGS = {
     "batch_size": "the batch size",
@@ -59,7 +59,7 @@ class Comparison:
     looseness: float = 1.0
     """The factor by which losses and gradients may be further apart than usual."""
     is_strict: bool = False
-    """Whether a shifted schedule is an error where the shift changes a rate by much."""
+    """Whether a schedule that is shifted by up to `SLACK` iterations is an error too."""
 
     def first_difference(self, part: str, recorded: Any) -> Finding | None:
         findings: Iterator[Finding] = getattr(self, part)(recorded)
@@ -82,7 +82,7 @@ class Comparison:
 
     def samples(self, old: Sequence[format.Sample]) -> Iterator[Finding]:
         steps = walk([self.tree.find("train_dataloader"), self.tree.find("data.train")])
-        found = compare_samples(old, self._again("samples", old), [str(step.type) for step in steps])
+        found = compare_samples(old, self._again("samples", old), [str(type_of(step)) for step in steps])
         if found:
             at = lines.of_transform(self.tree, found.transform, found.is_about_colours)
             yield TRAINING_DIFFERS.error(found.message, at)
@@ -139,8 +139,7 @@ class Comparison:
                 detail = f"\nAn epoch has {old['epoch_length']} iterations in this comparison."
                 # A curve that ends a step early can pass beyond the last value of the old one.
                 reach = margin + _END_OF_CURVE * scale + SLACK * (high - low) * (was is old["points"][-1])
-                is_far = self.is_strict and abs(before - after) > _SHIFT * abs(before) + _END_OF_CURVE * scale
-                if is_far or not low - reach <= after <= high + reach:
+                if self.is_strict or not low - reach <= after <= high + reach:
                     yield TRAINING_DIFFERS.error(message + detail, at)
                 shifted.append((message, at))
         for message, at in shifted:
