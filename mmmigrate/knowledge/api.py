@@ -103,7 +103,8 @@ NAMES = [
     *_rows("mmcv", None, (), "RUNNERS RUNNER_BUILDERS MODULE_WRAPPERS INITIALIZERS", "UNUSED"),
     *_rows("mmcv", None, (), """
         DataContainer Registry build_from_cfg build_model_from_cfg HOOKS Hook OPTIMIZERS OPTIMIZER_BUILDERS
-        DefaultOptimizerConstructor auto_fp16 force_fp32 cast_tensor_type get_logger jit""", adapter=True),
+        DefaultOptimizerConstructor auto_fp16 force_fp32 cast_tensor_type get_logger jit LogBuffer
+        save_checkpoint""", adapter=True),
     *_rows("mmcv", None, (), "DeformRoIPooling DeformRoIPoolingPack ModulatedDeformRoIPoolingPack Runner"),
 
     *_rows("mmdet", HELPERS, IN_SCRIPTS, """

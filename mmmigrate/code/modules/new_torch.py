@@ -9,7 +9,6 @@ from pathlib import Path
 from mmmigrate.python.editor import Editor
 from mmmigrate.python.module import PythonFile
 from mmmigrate.runtime.mends.source import (
-    SOURCE_MENDS,
     drop_version_assertions,
     index_cpu_tensors_from_cpu,
     spare_output_of_relu,
@@ -18,7 +17,12 @@ from mmmigrate.runtime.mends.source import (
 SAFE_LOAD = Path(__file__).parents[2] / "runtime" / "safe_load.py"
 """A moved project gets a copy, so that its modules need no mmmigrate."""
 
-_MENDS = (index_cpu_tensors_from_cpu, spare_output_of_relu, drop_version_assertions)
+# A fork has hundreds of files, so each mend looks only at those with a line that it could be for.
+_MENDS = {
+    index_cpu_tensors_from_cpu: r"torch\.(arange|e|full|linspace|ones|rand|tensor|zeros|from_n|\w*Tensor\()",
+    spare_output_of_relu: r"[-+*/]=",
+    drop_version_assertions: r"(?m)^assert",
+}
 
 
 def plain_loads(file: PythonFile) -> list[ast.expr]:
@@ -35,7 +39,7 @@ def plain_loads(file: PythonFile) -> list[ast.expr]:
 def mend(edits: Editor, safe_load: str | None) -> None:
     """`safe_load` is the module that has that function, if the target's torch needs it."""
     file = edits.file
-    for one in (one for one in _MENDS if re.search(SOURCE_MENDS[one], file.text)):
+    for one in (one for one, pattern in _MENDS.items() if re.search(pattern, file.text)):
         for node, template in one(file.tree):
             edits.replace(node, template.format(edits.current(node)))
     for node in plain_loads(file) if safe_load else ():
