@@ -46,6 +46,8 @@ FOLLOWED = {
     "closure": "def NAME(c):\n    def inner():\n        BODY\n    inner()\nNAME(cfg)",
     "method": "class NAME:\n    def __init__(self, given):\n        self.held = given\n"
     "    def tune(self):\n        c = self.held\n        BODY\nNAME(cfg).tune()",
+    "attribute": "class NAME:\n    def __init__(self, given):\n        self.held = given\n"
+    "def NAME_it(owner):\n    c = owner.held\n    BODY\nmade = NAME(cfg)\nNAME_it(made)",
     "copy": "def NAME(given):\n    c = copy.deepcopy(given)\n    BODY\n    return c\ncfg = NAME(cfg)",
     "shadowed": "def NAME(cfg):\n    return cfg + 1\nNAME(1)\nc = cfg\nBODY",
     "branch": "c = cfg\nif on:\n    BODY",

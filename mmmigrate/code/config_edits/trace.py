@@ -156,11 +156,26 @@ class _Tracer:
         step.followed.add(given)
         if isinstance(given, ast.Constant) and given.value is None and variable not in self._variables:
             return
-        self._bind(variable, value, step)
+        for one, held in {variable: value, **self._attributes(given, variable)}.items():
+            self._bind(one, held, step)
         if isinstance(given, ast.Call) and self._script.calls(given, "init_detector"):
             first = (given.args or [one.value for one in given.keywords if one.arg == "config"] or [given])[0]
             config = step.uses.get(first) or self._new(step, Traced(given, step.constants.get(first)))
             self._bind(variable._replace(name=f"{variable.name}.cfg"), config, step)
+
+    def _attributes(self, node: ast.expr, new: Variable) -> dict[Variable, Any]:
+        """The configs that an object holds, as `model.cfg`, for another variable that gets the object."""
+        function, old = self._script.flow.callees.get(node), self._variable(node)  # type: ignore[call-overload]
+        if function and function.name == "__init__":
+            old = Variable(self._scopes.parents[function], "self")
+        return {
+            new._replace(name=new.name + one.name[len(old.name) :]): held
+            for one, (held, _) in self._variables.items()
+            if old
+            and one.scope is old.scope
+            and one.name.startswith(f"{old.name}.")
+            and isinstance(held, Part)
+        }
 
     def _bind(self, variable: Variable, value: Any, step: Step) -> None:
         old, blocks = self._variables.get(variable, (value, step.blocks))
@@ -295,10 +310,11 @@ class _Tracer:
 
     def _call(self, call: ast.Call, step: Step) -> Any:
         function, arguments = self._script.flow.callees[call], self._script.flow.arguments(call)
-        given = {
-            parameter: step.uses.get(node, step.constants.get(node, _literal(node)))
-            for parameter, node in arguments.items()
-        }
+        given: dict[Variable, Any] = {}
+        for parameter, node in arguments.items():
+            variable = self._scopes.variable(parameter)
+            given[variable] = step.uses.get(node, step.constants.get(node, _literal(node)))
+            given.update(self._attributes(node, variable))
         has_config = any(isinstance(value, Part) for value in given.values())
         if function in self._results or not (has_config or self.has_config.get(function, True)):
             return None
@@ -312,10 +328,10 @@ class _Tracer:
         return results[0] if results else None
 
     def run(
-        self, function: Function, given: dict[ast.arg, Any], blocks: Blocks, is_called: bool
+        self, function: Function, given: dict[Variable, Any], blocks: Blocks, is_called: bool
     ) -> list[Any]:
         self._variables = {one: held for one, held in self._variables.items() if one.scope is not function}
-        self._variables.update({self._scopes.variable(one): (value, blocks) for one, value in given.items()})
+        self._variables.update({one: (value, blocks) for one, value in given.items()})
         self._results[function], start = [] if is_called else None, len(self.steps)
         self.block(function.body, blocks)
         self.has_config[function] = self.has_config.get(function, False) or self._has_config_since(start)
