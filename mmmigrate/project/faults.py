@@ -74,7 +74,7 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
     if plan.ported and not install.codebase.has_mmdet and (install.release or V2) < FIRST_DETECTING_AS_V3:
         message = f"the stock parts around the project's own have changed since {install.release}"
         fix = "for the very same detections, give --mmdet, so that they are carried"
-        yield BEHAVIOUR_DIFFERS.warning(message, tree.place("model"), fix)
+        yield BEHAVIOUR_DIFFERS.error(message, tree.place("model"), fix)
 
 
 def _imports(planner: Planner, plan: Plan) -> Iterator[Finding]:

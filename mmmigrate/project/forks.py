@@ -44,13 +44,18 @@ def of_install(install: Install, options: Options) -> Iterator[Finding]:
     for module in sorted(one for one in codebase.modules() if one.startswith(training)):
         if codebase.is_edited(module):
             message = "this differs from stock mmdet's, and the new release trains with its own code"
-            yield NOT_PORTED.warning(message, codebase.file(module).path, "check what the edits did")
+            # Against another release, the difference may be mmdet's own.
+            is_sure = stock and stock.release == install.release
+            fix = "redo the edits in a hook; `mmmigrate verify --against` shows whether they matter"
+            yield NOT_PORTED.finding(
+                "error" if is_sure else "warning", message, codebase.file(module).path, fix
+            )
     if entry := codebase.entries.get(f"{codebase.mmdet}/__init__.py"):
         first = PythonFile(entry.path, entry.read())
         others = [one.node for one in first.imports if one.module not in ("mmcv", "version", "warnings")]
         for node in [*others, *(one.node for one in patches(first, lambda _: False) if one.source)][:1]:
             message = "mmdet's own `__init__.py` is not carried, so this line no longer runs"
-            yield NOT_PORTED.warning(message, first.place(node), "move it into a module that needs it")
+            yield NOT_PORTED.error(message, first.place(node), "move it into a module that needs it")
     for package in inventory.own_mmcv:
         message = "the project's own copy of mmcv is left out, with any edits in it"
-        yield NOT_PORTED.warning(message, inventory.path(package), "compare it with that release of mmcv")
+        yield NOT_PORTED.error(message, inventory.path(package), "compare it with that release of mmcv")

@@ -12,8 +12,9 @@ from mmmigrate.code.script import Script
 from mmmigrate.config.keys import ABSENT, Path, value_at
 from mmmigrate.source.read.budget import Budget, Exhausted
 from mmmigrate.source.read.evaluate import Evaluator
+from mmmigrate.source.read.examples import examples_of
 from mmmigrate.source.text import Source
-from mmmigrate.source.tree import ConfigDict, List, Opaque, Origin, Tuple, clone, is_number, tag
+from mmmigrate.source.tree import ConfigDict, Example, List, Opaque, Origin, Tuple, clone, is_number, tag
 
 UNKNOWN_TEXT = re.compile("\0(\\d+)\1[^\0]*\0")
 """Stands for text that only running gives, so that rules can move it and join it to other paths."""
@@ -107,11 +108,14 @@ class Values:
 
     def _computed(self, node: ast.expr, key: object, origin: Origin) -> Any:
         inner = list(ast.walk(self.variable(node) or node))
+        unknown, peek = Opaque(node, {}, origin), Evaluator(self.source, Budget()).peek
         with contextlib.suppress(Exhausted):
-            if is_number(number := Evaluator(self.source, Budget()).peek(self.variable(node) or node)):
+            if is_number(number := peek(self.variable(node) or node)):
                 return tag(number, origin)
+            is_length = key in ("max_epochs", "max_iters")  # 2.x trains only if this is a number.
+            unknown.examples = (Example(37),) if is_length else examples_of(self.variable(node) or node, peek)
         if key not in PATH_KEYS:
-            return Opaque(node, {}, origin)
+            return unknown
         if node not in self.texts:
             self.texts.append(node)
         # Rules look at the ending of a file's name, and for VOC's year.
