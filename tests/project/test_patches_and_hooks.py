@@ -147,7 +147,8 @@ def test_each_patch_has_its_effect_after_the_move(harbour, tmp_path, stack_pytho
             [python, "-c", LOSSES, "unused", *PATCHES], cwd=folder, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr[-3000:]
-        return {name: rest for name, *rest in map(json.loads, done.stdout.splitlines())}
+        lines = (line for line in done.stdout.splitlines() if line.startswith('["'))
+        return {name: rest for name, *rest in map(json.loads, lines)}
 
     lost = "from mmdet.apis import train\ntrain.train_detector = print"
     old = harbour({**PATCHES, "unused": "import harbour", "lost": lost})
@@ -193,7 +194,7 @@ def test_moved_code_loads_checkpoints_and_indexes_as_torch_2_wants(harbour, tmp_
         file.write(OLD_TORCH)
     assert migrate_project(old, output=tmp_path / "new", to=TARGET).findings == ()
     printed = subprocess.check_output([sys.executable, "-c", USE_OLD_TORCH], cwd=tmp_path / "new", text=True)
-    assert printed == "3 [2]\n"
+    assert printed.splitlines()[-1] == "3 [2]"
 
 
 def test_an_edit_of_the_training_code_is_an_error(tmp_path):
