@@ -17,7 +17,7 @@ from mmmigrate.knowledge.environments import Companions, checkout_command, compa
 from mmmigrate.knowledge.releases import V3, Release, last_version
 from mmmigrate.knowledge.requirements import OPERATORS_IN_MMCV, within
 
-UNKNOWN_RELEASE = Code("unknown-release", "Nothing in a project says which release of mmdet it is for.")
+UNKNOWN_RELEASE = Code("release-not-named", "Nothing in a project says which release of mmdet it is for.")
 NEEDS_CHECKOUT = Code("needs-checkout", "A project is for an mmdet that was never published as a package.")
 
 # Where this stands in a list of folders, the installed package does.

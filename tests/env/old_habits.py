@@ -41,6 +41,11 @@ assert pkg_resources.get_distribution("mmdet").version == "2.7.0"
 assert Config(dict(model=dict(depth=50))).pretty_text == "model = dict(depth=50)\n"
 assert "resnet50-0676ba61" in get_torchvision_models()["resnet50"]
 
+os.makedirs("elsewhere/configs")
+with open("elsewhere/configs/child.py", "w") as file:
+    file.write("_base_ = 'base.py'\n")
+assert Config.fromfile(file.name).depth == 50
+
 parser = argparse.ArgumentParser()
 parser.add_argument("--local_rank", type=int)
 assert parser.parse_args().local_rank == 3

@@ -70,7 +70,7 @@ def test_a_project_that_names_no_release_gets_that_of_its_configs_and_is_told(tm
     assert str(made.mmdet) == "2.28.2" and "--from" in made.findings[0].fix
     named = make_plan(tmp_path, None, Release(2, 14), None)
     assert str(named.mmdet) == "2.14.0" and not named.findings
-    assert refusal(tmp_path / "other", {"notes.txt": ""}).code == "unknown-release"
+    assert refusal(tmp_path / "other", {"notes.txt": ""}).code == "release-not-named"
 
 
 def test_a_release_that_pip_lacks_needs_a_checkout(tmp_path):

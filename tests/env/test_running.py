@@ -100,6 +100,8 @@ def test_an_overlay_of_an_early_release_after_a_kill_and_then_here(cli, torch_py
     (project / "mmdet/utils/own.py").write_text(
         "from . import turn_ext\ndef forward(x):\n    y = x.relu()\n    y += x\n    return y\n"
     )
+    (project / "configs").mkdir()
+    (project / "configs/base.py").write_text("depth = 50\n")
     (project / "setup.py").write_text("CUDAExtension('mmdet.utils.turn_ext')\n")
     (project / "requirements.txt").write_text(
         "mmdet==2.7.0\nnumpy==1.18.4\nmmpycocotools\ntoml==0.10.1\nujson==1.35\n"

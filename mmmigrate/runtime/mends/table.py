@@ -48,6 +48,7 @@ MENDS = (
     ),
     Mend("mmcv", "checkpoints.resume_without_running"),
     Mend("mmengine", "checkpoints.resume_without_running"),
+    Mend("mmcv", "configs.find_stock_configs", (Versions("mmdet", (2,), (3,)),)),
     Mend("mmcv.parallel._functions", "wrappers.name_streams_by_device", (Versions("torch", (2, 1)),)),
     Mend("mmcv.parallel.distributed", "wrappers.follow_distributed_wrapper", _TORCH_2),
     Mend("mmcv.runner", "wrappers.restore_dist_info", (Versions("mmdet", until=(1, 1)),)),
