@@ -265,7 +265,9 @@ class Watch:
         if is_checkpoint and not any(frame.name in _SAVES_THE_BEST for frame in traceback.extract_stack()):
             is_first = not self._saves and self.stage == "training"
             if is_first:
-                save(content, resume_file(self.job))
+                # In a run of iterations 2.x notes one too few, and so repeats a number after a resume.
+                done = dict(iter=self.step) if self.setup["plan"]["steps"] else {}
+                save(dict(content, meta={**content["meta"], **done}), resume_file(self.job))
             if (self.epoch, self.step) not in self._saves:
                 self._saves.add((self.epoch, self.step))
                 state = {name: one for name, one in content["state_dict"].items() if torch.is_tensor(one)}
