@@ -29,7 +29,11 @@ def look_at(path, width, more):
     probe = path.with_name("probe.html")
     probe.write_text(_FRAME.format(name=path.name, width=width, more=more))
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update", "--allow-file-access-from-files"]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--allow-file-access-from-files",
+    ]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     flags += [f"--user-data-dir={path.with_name('profile')}", "--dump-dom", probe.as_uri()]
     dom = subprocess.run([browser, *flags], capture_output=True, text=True, timeout=120, check=True).stdout

@@ -44,11 +44,12 @@ def _explained(log: PathLike, config: PathLike | None, mmdet: Version | None) ->
 
     logged = explain_log(log, config, mmdet)
     # A log may come from another machine, and the config's name only serve to complete the commands.
+    findings = [one.finding for one in logged]
     if config is None or not os.path.isfile(config):
-        return logged
+        return findings
     from mmmigrate.doctor.context import settle
 
     try:
         return settle(logged, config, mmdet)
     except MigrateError as error:
-        return [*logged, error.finding]
+        return [*findings, error.finding]

@@ -16,7 +16,7 @@ from packaging.version import Version
 from mmmigrate.doctor.messages import TOPICS
 from mmmigrate.doctor.messages.cause import Cause
 from mmmigrate.files import CANNOT_READ, read_bytes
-from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Place
+from mmmigrate.findings import TOO_LARGE, Code, Finding, PathLike, Place, has_errors
 from mmmigrate.knowledge.api import successor
 from mmmigrate.knowledge.releases import FORK, V2, V3, Release, target_for
 from mmmigrate.knowledge.requirements import parse_version
@@ -41,9 +41,14 @@ class Hit(NamedTuple):
     end: int
 
 
-def explain_log(
-    path: PathLike, config: PathLike | None = None, mmdet: Version | None = None
-) -> list[Finding]:
+class Logged(NamedTuple):
+    finding: Finding
+    line: str = ""
+    """The message in the log."""
+    is_vague: bool = False
+
+
+def explain_log(path: PathLike, config: PathLike | None = None, mmdet: Version | None = None) -> list[Logged]:
     name = "<stdin>" if os.fspath(path) == "-" else os.fspath(path)
     text = _tidied(_content(path))
     if not text.strip():
@@ -54,17 +59,19 @@ def explain_log(
     release = _release(text, mmdet)
     words = {"RELEASE_3": str(max(release, V3)), "RELEASE": str(release)}
     words["CFG"] = shlex.quote(os.fspath(config)) if config else "CFG"
-    findings = []
+    logged = []
     for cause, start, _ in sorted(hits, key=lambda hit: hit.start):
         words["TOOLBOX"] = _raiser(text, start)
         title, cure = (
             re.sub("|".join(words), lambda word: words[word[0]], one) for one in (cause.title, cause.cure)
         )
-        message = f"{title}\n> {_quote(text, start)}\n{cause.explanation}{_successor(_quote(text, start))}"
-        findings.append(cause.code.finding(cause.severity, message, _place(name, text, start), cure))
-    if all(finding.severity != "error" for finding in findings):
-        findings += _unexplained(text, name, bool(findings))
-    return findings
+        line = _quote(text, start)
+        message = f"{title}\n> {line}\n{cause.explanation}{_successor(line)}"
+        finding = cause.code.finding(cause.severity, message, _place(name, text, start), cure)
+        logged.append(Logged(finding, line, cause.is_vague))
+    if not has_errors(one.finding for one in logged):
+        logged += map(Logged, _unexplained(text, name, bool(logged)))
+    return logged
 
 
 def _raiser(text: str, at: int) -> str:

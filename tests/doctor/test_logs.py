@@ -178,3 +178,11 @@ def test_an_error_with_no_message_is_still_an_error(explain):
 def test_a_log_gets_one_cause_with_the_package_that_raised_it(explain, log, says):
     (finding,) = explain(log)
     assert says in str(finding)
+
+
+def test_a_misspelt_type_is_found_in_the_config(explain, tmp_path):
+    (tmp_path / "a.py").write_text(
+        "model = dict(type='FasterRCNNN')\nrunner = dict(type='EpochBasedRunner')\n"
+    )
+    first, fault = explain("KeyError: 'FasterRCNNN is not in the models registry'", tmp_path / "a.py")
+    assert (first.code, fault.code, fault.line) == ("logged-config", "unknown-type", 1)

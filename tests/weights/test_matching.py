@@ -263,7 +263,7 @@ def test_a_backbone_is_taken_before_its_known_copies(copies):
 
 
 def test_the_hooks_source_passes_over_heads_of_2x(monkeypatch):
-    monkeypatch.setattr(hook_options, "_from_code", hook_options.Options(source="1.0"))
+    monkeypatch.setattr(hook_options, "_from_code", hook_options.HookOptions(source="1.0"))
     head = {"roi_head.bbox_head.fc_cls.weight": (4, 8), "roi_head.bbox_head.fc_reg.weight": (12, 8)}
     state = {key: SimpleNamespace(shape=shape) for key, shape in head.items()}
     assert loading.make_plan(Read(), state, StateInfo(head, release=Release(2, 28))).changes_nothing

@@ -13,14 +13,14 @@ SETTING = "mmmigrate_hook"
 
 
 @dataclass(frozen=True)
-class Options:
+class HookOptions:
     strict: bool = False
     rename: KeyRules = ()
     source: str | None = None
     allow_unfit: bool = False
 
 
-_from_code = Options()
+_from_code = HookOptions()
 _config: Any = {}
 
 
@@ -45,7 +45,7 @@ def notice_config(config: Any) -> None:
         _config = config
 
 
-def current() -> Options:
+def current() -> HookOptions:
     # Read at each load, because --cfg-options changes a config after it is made.
     given = _config.get(SETTING) or {}
     if not isinstance(given, Mapping):
@@ -53,8 +53,8 @@ def current() -> Options:
     return _checked({**vars(_from_code), **given})
 
 
-def _checked(given: dict[str, Any]) -> Options:
-    names = [field.name for field in fields(Options)]
+def _checked(given: dict[str, Any]) -> HookOptions:
+    names = [field.name for field in fields(HookOptions)]
     for name, value in given.items():
         if name not in names:
             raise BAD_OPTION.refusal(f"the hook has no option `{name}`", fix=f"use {', '.join(names)}")
@@ -67,7 +67,7 @@ def _checked(given: dict[str, Any]) -> Options:
         raise BAD_OPTION.refusal("the hook's `rename` must be a list of pairs of strings", fix=fix)
     source = None if given["source"] is None else str(given["source"])
     source_release(source)
-    return Options(**{**given, "rename": rules, "source": source})
+    return HookOptions(**{**given, "rename": rules, "source": source})
 
 
 def _is_rule(rule: Any) -> bool:
