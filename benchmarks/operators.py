@@ -1,4 +1,4 @@
-"""Our operators against an optimised build of mmcv, in whole models: `python benchmarks/operators.py`.
+"""Our operators against an optimised build of mmcv: `python benchmarks/operators.py [MODEL...]`.
 
 Run it with mmdet 3.x and a compiled mmcv. Each model takes both sets of operators in turn, in one process,
 on the GPU if there is one. The weights are noise, and the images have the stock 1333 x 800 pixels.
@@ -70,6 +70,8 @@ def main():
     init_default_scope("mmdet")
     print(f"torch {torch.__version__} on {torch.cuda.get_device_name() if DEVICE == 'cuda' else 'the CPU'}")
     for name, path in MODELS.items():
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
         for what, task in tasks(path).items():
             seconds = {compiled: [], mmcv_ext: []}
             for extension in [compiled, mmcv_ext] * ROUNDS:

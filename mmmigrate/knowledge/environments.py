@@ -100,7 +100,7 @@ STOCK_EXTENSIONS = frozenset(
     nms_cpu nms_cuda nms_ext soft_nms_cpu roi_align_cuda roi_align_ext roi_pool_cuda roi_pool_ext
     deform_conv_cuda deform_conv_ext deform_pool_cuda deform_pool_ext sigmoid_focal_loss_cuda
     sigmoid_focal_loss_ext masked_conv2d_cuda masked_conv2d_ext carafe_cuda carafe_ext carafe_naive_cuda
-    carafe_naive_ext compiling_info MultiScaleDeformableAttention
+    carafe_naive_ext compiling_info MultiScaleDeformableAttention apex
     """.split()  # noqa: SIM905
 )
 """Those that `runtime.ops.old_extensions` stands in for."""

@@ -62,6 +62,7 @@ assert "mkdir" in raised(pickle.UnpicklingError, torch.load, "trap.pth") and not
 batch = DataContainer([[torch.ones(2, 4), torch.ones(3, 4)]])
 assert MMDataParallel(Sum().cuda(0), device_ids=[0])(boxes=batch) == [(2, 4), (3, 4)]
 image = torch.tensor([-1.0, 2.0], requires_grad=True)
-own.forward(image).sum().backward()
+with own.apex.amp.scale_loss(own.forward(image).sum(), None) as loss:
+    loss.backward()
 assert image.grad.tolist() == [1, 2]
 print("all mended")

@@ -49,6 +49,7 @@ def shrink(part):
             part.update(type="CocoDataset", img_prefix=f"{data}/")
             for key in ("classes", "data_root", "seg_prefix", "ori_ann_file"):
                 part.pop(key, None)
+    part.update({key: 0 for key in ("workers_per_gpu", "num_workers", "persistent_workers") if key in part})
     for key in ("samples_per_gpu", "imgs_per_gpu", "batch_size"):
         if isinstance(part.get(key), int):
             part[key] = 2

@@ -98,7 +98,7 @@ def test_an_overlay_of_an_early_release_after_a_kill_and_then_here(cli, torch_py
     project, folder = tmp_path / "project", tmp_path / "env"
     (project / "mmdet/utils").mkdir(parents=True)
     (project / "mmdet/utils/own.py").write_text(
-        "from . import turn_ext\ndef forward(x):\n    y = x.relu()\n    y += x\n    return y\n"
+        "import apex\nfrom . import turn_ext\ndef forward(x):\n    y = x.relu()\n    y += x\n    return y\n"
     )
     (project / "configs").mkdir()
     (project / "configs/base.py").write_text("depth = 50\n")

@@ -1,4 +1,4 @@
-"""The extensions that mmdet compiled itself up to 2.2, and Deformable DETR's.
+"""The extensions that mmdet compiled itself up to 2.2, Deformable DETR's, and apex.
 
 Up to 1.2 their names end in `_cuda` or `_cpu`: a box includes its last pixel, and labels count from 1. From
 2.0 they end in `_ext`. Where a CPU kernel differed, these follow the GPU's, which models ran on.
@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 import torch
 
-from . import mmcv_ext
+from . import apex_amp, mmcv_ext
 from .focal_loss import Focal
 from .kernel import fill, gradients, kernel, precise
 from .nms import nms, nms_match, soft_nms
@@ -195,6 +195,7 @@ EXTENSIONS: dict[str, dict[str, Any]] = {
     "deform_pool_ext": _named("deform_psroi_pooling_{}", _PSROI),
     "sigmoid_focal_loss_cuda": _focal_loss(first_label=1),
     "sigmoid_focal_loss_ext": _focal_loss(first_label=0),
+    "apex": {"amp": apex_amp},
     "compiling_info": {
         "get_compiler_version": mmcv_ext.get_compiler_version,
         "get_compiling_cuda_version": mmcv_ext.get_compiling_cuda_version,

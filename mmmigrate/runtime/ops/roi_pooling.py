@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
 import torch
 import torchvision  # noqa: F401  (it registers its operators)
 
 from .kernel import precise
+from .sampled_pooling import bins_of, neighbours
 
 _TORCHVISION = torch.ops.torchvision
 
@@ -21,8 +22,29 @@ def roi_align(
 def roi_align_gradient(
     upstream: Any, rois: Any, shape: Sequence[int], scale: float, samples: int, aligned: bool
 ) -> Any:
-    size = upstream.shape[2:]
-    return _TORCHVISION._roi_align_backward(*precise(upstream, rois), scale, *size, *shape, samples, aligned)
+    size, (upstream, rois) = upstream.shape[2:], precise(upstream, rois)
+    if rois.device.type != "cpu" or not len(rois):
+        return _TORCHVISION._roi_align_backward(upstream, rois, scale, *size, *shape, samples, aligned)
+    # torchvision's CPU kernel is slower than mmcv's. The axes are independent, so two products spread a RoI.
+    corners, _, steps, counts = bins_of(rois, size, scale, samples, aligned)
+    down, across = (_shares(corners[:, i], steps[:, i], counts[:, i], size[i], shape[2 + i]) for i in (0, 1))
+    found = upstream.new_zeros(shape)
+    for image, bins, (rows, by_row), (columns, by_column) in zip(rois[:, 0].tolist(), upstream, down, across):
+        found[int(image), :, rows, columns] += by_row.T @ (bins @ by_column)
+    return found
+
+
+def _shares(starts: Any, steps: Any, counts: Any, bins: int, length: int) -> Iterator[tuple[slice, Any]]:
+    """Along one axis, for each RoI: the cells that it reads, and how much each counts in each bin."""
+    starts, steps, counts = (one.view(-1, 1, 1) for one in (starts, steps, counts))
+    bin_numbers, within = (torch.arange(n, device=starts.device) for n in (bins, max(int(counts.max()), 1)))
+    at = starts + bin_numbers[:, None] * steps + (within + 0.5) * steps / counts.clamp(min=1)
+    before, after, *weights = neighbours(at, length)
+    shares = at.new_zeros(len(at), bins, length)
+    for cells, weight in zip((before, after), weights):
+        shares.scatter_add_(2, cells, weight * (within < counts) / counts.clamp(min=1))
+    for share, first, last in zip(shares, before.amin(dim=(1, 2)).tolist(), after.amax(dim=(1, 2)).tolist()):
+        yield slice(first, last + 1), share[:, first : last + 1]
 
 
 def as_aligned(rois: Any, scale: float) -> Any:

@@ -35,7 +35,7 @@ def interpolate(features: Any, image: Any, down: Axis, across: Axis, weights: An
     return summed.view(*bags.shape[:-1], channels)
 
 
-def _neighbours(at: Any, length: int) -> Axis:
+def neighbours(at: Any, length: int) -> Axis:
     """As RoIAlign: a sample up to one cell outside takes the border's value, and one beyond is 0."""
     inside = at.detach().nan_to_num().clamp(0, length - 1)
     before, is_near = inside.floor(), (at >= -1) & (at <= length)
@@ -43,16 +43,22 @@ def _neighbours(at: Any, length: int) -> Axis:
     return before.long(), after.long(), (1 - (inside - before)) * is_near, (inside - before) * is_near
 
 
-def _grids(rois: Any, size: Sequence[int], scale: float, samples: int, aligned: bool) -> Iterator[Any]:
-    """For the RoIs with each count of samples: their rows, their (height, width), and the samples' y and x.
-
-    The samples have the axes RoI, row of bins, column of bins, row in the bin and column in the bin.
-    """
+def bins_of(rois: Any, size: Sequence[int], scale: float, samples: int, aligned: bool) -> tuple[Any, ...]:
+    """As RoIAlign cuts each RoI: its corners and extent, a bin's extent and samples. y comes first."""
     corners = rois[:, [2, 1, 4, 3]] * scale - 0.5 * aligned
     extents = corners[:, 2:] - corners[:, :2]
     extents = extents if aligned else extents.clamp(min=1)
     steps = extents / extents.new_tensor(size)
     counts = steps.ceil().clamp(min=0).long() if samples <= 0 else torch.full_like(steps, samples).long()
+    return corners, extents, steps, counts
+
+
+def _grids(rois: Any, size: Sequence[int], scale: float, samples: int, aligned: bool) -> Iterator[Any]:
+    """For the RoIs with each count of samples: their rows, their (height, width), and the samples' y and x.
+
+    The samples have the axes RoI, row of bins, column of bins, row in the bin and column in the bin.
+    """
+    corners, extents, steps, counts = bins_of(rois, size, scale, samples, aligned)
     for count in counts.unique(dim=0) if len(rois) else ():
         if count.all():
             rows = (counts == count).all(dim=1).nonzero()[:, 0]
@@ -80,7 +86,7 @@ def deform_roi_pool(
                 ..., None, None
             ]
             y, x = y + shift[:, 1], x + shift[:, 0]
-        down, across = _neighbours(y, height), _neighbours(x, width)
+        down, across = neighbours(y, height), neighbours(x, width)
         weights = corner_weights(down, across)
         if y.requires_grad:
             # mmcv takes the slope for the offsets from where a sample was before it moved inside the map.
@@ -101,7 +107,7 @@ def roi_align_max(
     found[0] = torch.finfo(torch.float32).min
     for rows, _, y, x in _grids(rois, size, scale, samples, aligned):
         y, x = (at.flatten(3) for at in torch.broadcast_tensors(y, x))
-        down, across = (_neighbours(at[..., None, None], n) for at, n in zip((y, x), features.shape[2:]))
+        down, across = (neighbours(at[..., None, None], n) for at, n in zip((y, x), features.shape[2:]))
         values, best = interpolate(features, _images(rois[rows])[..., None], down, across).max(dim=3)
         found[:, rows] = torch.stack([values, y.gather(3, best), x.gather(3, best)])
     return found.permute(0, 1, 4, 2, 3)
@@ -111,7 +117,7 @@ def values_at(features: Any, rois: Any, y: Any, x: Any) -> Any:
     """One sample for each bin of each channel, as `roi_align_max` chose them."""
     _, channels, height, width = features.shape
     maps = _images(rois)[..., 0] * channels + torch.arange(channels, device=y.device)[:, None, None]
-    down, across = _neighbours(y[..., None, None], height), _neighbours(x[..., None, None], width)
+    down, across = neighbours(y[..., None, None], height), neighbours(x[..., None, None], width)
     one_channel = features.reshape(-1, 1, height, width)
     return interpolate(one_channel, maps[..., None, None], down, across)[..., 0] * ((y != -1) & (x != -1))
 
