@@ -120,3 +120,15 @@ def distribute_on_cpu(module: Any) -> None:
         return stock(model, "cuda" if device == "cpu" else device, *args, **kwargs)
 
     module.build_ddp = build_ddp
+
+
+@_without_gpu
+def keep_full_precision(fp16: Any) -> None:
+    """With `fp16`, mmcv halves a model's input and counts on CUDA's autocast for the weights."""
+    stock = fp16.cast_tensor_type
+
+    def cast_tensor_type(inputs: Any, src_type: Any, dst_type: Any) -> Any:
+        return _stay(inputs) if dst_type == torch.half else stock(inputs, src_type, dst_type)
+
+    if hasattr(fp16, "autocast"):
+        fp16.cast_tensor_type = cast_tensor_type

@@ -56,5 +56,6 @@ MENDS = (
     Mend("mmcv", "no_gpu.stay_on_cpu"),
     Mend("mmcv.parallel.scatter_gather", "no_gpu.scatter_to_cpu"),
     Mend("mmcv.parallel", "no_gpu.wrap_on_cpu"),
+    Mend("mmcv.runner.fp16_utils", "no_gpu.keep_full_precision"),
     Mend("mmdet.utils.util_distribution", "no_gpu.distribute_on_cpu"),
 )
