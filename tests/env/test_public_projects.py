@@ -35,7 +35,7 @@ def draw_data(folder):
     for number in range(1, 9):
         Image.effect_noise((320, 240), 60).convert("RGB").save(folder / f"{number}.jpg")
         images.append(dict(id=number, file_name=f"{number}.jpg", width=320, height=240))
-        for x, y, w, h in ((20 + number, 30, 90, 150), (170, 60 + number, 110, 120)):
+        for x, y, w, h in ((20.5 + number, 30, 90, 150), (170.5, 60 + number, 110, 120)):
             shape = dict(
                 bbox=[x, y, w, h],
                 true_bbox=[x, y, w, h],
