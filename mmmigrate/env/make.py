@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from mmmigrate.env.folder import RECORD, is_made, new_environment, write_record
@@ -79,7 +80,8 @@ def make(plan: Plan, folder: Path | None, python: str | None, progress: Progress
             with_mmmigrate=folder is not None or base.path != os.path.abspath(sys.executable)
         )
         step("Running a detector")
-        return _finish(installation, after, folder or Path(after.site, STARTER), identity)
+        home = folder or Path(after.packages[canonicalize_name(STARTER)].site, STARTER)
+        return _finish(installation, after, home, identity)
 
 
 def _require_recent(plan: Plan, python: Interpreter, survey: Survey, is_here: bool) -> None:

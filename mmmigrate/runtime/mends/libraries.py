@@ -22,9 +22,6 @@ def aliases_of(module: str) -> dict[str, Any]:
 
 def restore_aliases(module: Any) -> None:
     """`np.int`, `collections.Sequence`, `Image.ANTIALIAS` and their kin are gone."""
-    if module is sys.modules.get("collections.abc"):
-        module = sys.modules["collections"]
-        setattr(module, "abc", sys.modules["collections.abc"])  # noqa: B010  (its import is not yet over)
     for name, value in aliases_of(module.__name__).items():
         vars(module).setdefault(name, value)
 

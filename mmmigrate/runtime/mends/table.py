@@ -30,7 +30,7 @@ _FORKED_COCO_API = (Versions("mmdet", until=(2, 12)),)
 _MMCV_1 = (Versions("mmdet", until=(3,)),)
 
 MENDS = (
-    Mend("collections.abc", "libraries.restore_aliases", (Versions("python", (3, 10)),)),
+    Mend("collections", "libraries.restore_aliases", (Versions("python", (3, 10)),)),
     Mend("fractions", "libraries.restore_aliases", (Versions("python", (3, 9)),)),
     Mend("numpy", "libraries.restore_aliases", (Versions("numpy", (1, 24)),)),
     Mend("PIL.Image", "libraries.restore_aliases", (Versions("PIL", (10,)),)),
