@@ -133,19 +133,26 @@ class Installation:
             constraints, "--only-binary", ":all:", *(one.text for one in wanted)
         ):
             return
-        unpinned = []
-        for one in wanted:
-            is_pinned = one.text != one.unpinned
-            if is_pinned and not self._install(constraints, "--only-binary", ":all:", one.text):
-                continue
+        pinned = [one for one in wanted if one.text != one.unpinned]
+        unfit = [one for one in pinned if self._install(constraints, "--only-binary", ":all:", one.text)]
+        unfit = self._install_from_source(constraints, unfit)
+        # These come last, so that they can raise what an old pin holds too low for them.
+        for one in [*unfit, *(one for one in wanted if one not in pinned)]:
             if complaint := self._install(constraints, "--prefer-binary", one.unpinned):
                 message = f"cannot install `{one.text}` with no compiler: {complaint}"
                 self.findings.append(
                     BAD_REQUIREMENT.error(message, one.at, "install it by hand, if it is used")
                 )
-            elif is_pinned:
-                unpinned.append(one)
-        self._say("installed in another version, as theirs has no wheel that fits", unpinned)
+                unfit = [other for other in unfit if other != one]
+        self._say("installed in another version, as theirs does not install here", unfit)
+
+    def _install_from_source(self, constraints: str, wanted: list[Wanted]) -> list[Wanted]:
+        """Many old releases are plain Python, and never had a wheel. Returns the others."""
+        folder, only_wheels = str(Path(self.python.scratch, "built")), ("--only-binary", ":all:")
+        build = ("wheel", "--no-deps", "-w", folder, *only_wheels, "--no-binary")
+        built = [one for one in wanted if not self.python.pip(*build, one.name, one.text)]
+        done = [one for one in built if not self._install(constraints, "-f", folder, *only_wheels, one.text)]
+        return [one for one in wanted if one not in done]
 
     def _say(self, what: str, requirements: list[Wanted]) -> None:
         if requirements:

@@ -101,6 +101,7 @@ STOCK_EXTENSIONS = frozenset(
     deform_conv_cuda deform_conv_ext deform_pool_cuda deform_pool_ext sigmoid_focal_loss_cuda
     sigmoid_focal_loss_ext masked_conv2d_cuda masked_conv2d_ext carafe_cuda carafe_ext carafe_naive_cuda
     carafe_naive_ext compiling_info MultiScaleDeformableAttention apex
+    corner_pool_ext affine_grid_cuda grid_sampler_cuda
     """.split()  # noqa: SIM905
 )
 """Those that `runtime.ops.old_extensions` stands in for."""

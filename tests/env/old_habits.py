@@ -37,6 +37,7 @@ class Sum(torch.nn.Module):
 
 assert "`turn` is a compiled operator" in raised(NotImplementedError, own.turn_ext.turn)
 assert np.zeros(1, np.int).dtype == np.int64 and Sequence is container_abcs.Sequence and Image.ANTIALIAS == 1
+assert np.float32 in np.sctypes["float"]
 assert pkg_resources.get_distribution("mmdet").version == "2.7.0"
 assert Config(dict(model=dict(depth=50))).pretty_text == "model = dict(depth=50)\n"
 assert "resnet50-0676ba61" in get_torchvision_models()["resnet50"]

@@ -26,6 +26,12 @@ def restore_aliases(module: Any) -> None:
         vars(module).setdefault(name, value)
 
 
+def restore_scalar_types(numpy: Any) -> None:
+    """imgaug, which old releases of albumentations import, reads `np.sctypes`."""
+    bits = {"int": (8, 16, 32, 64), "uint": (8, 16, 32, 64), "float": (16, 32, 64), "complex": (64, 128)}
+    numpy.sctypes = {kind: [getattr(numpy, f"{kind}{n}") for n in sizes] for kind, sizes in bits.items()}
+
+
 def accept_local_rank(argparse: Any) -> None:
     """The launcher of torch 2 passes `--local-rank`, and old scripts know only `--local_rank`."""
     if not any(word.startswith("--local-rank") for word in getattr(sys, "orig_argv", sys.argv)):

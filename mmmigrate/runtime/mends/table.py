@@ -33,6 +33,7 @@ MENDS = (
     Mend("collections", "libraries.restore_aliases", (Versions("python", (3, 10)),)),
     Mend("fractions", "libraries.restore_aliases", (Versions("python", (3, 9)),)),
     Mend("numpy", "libraries.restore_aliases", (Versions("numpy", (1, 24)),)),
+    Mend("numpy", "libraries.restore_scalar_types", (Versions("numpy", (2,)),)),
     Mend("PIL.Image", "libraries.restore_aliases", (Versions("PIL", (10,)),)),
     Mend("argparse", "libraries.accept_local_rank"),
     Mend("yapf.yapflib.yapf_api", "libraries.accept_verify", (Versions("yapf", (0, 40, 2)),)),

@@ -195,6 +195,8 @@ EXTENSIONS: dict[str, dict[str, Any]] = {
     "deform_pool_ext": _named("deform_psroi_pooling_{}", _PSROI),
     "sigmoid_focal_loss_cuda": _focal_loss(first_label=1),
     "sigmoid_focal_loss_ext": _focal_loss(first_label=0),
+    # Stock models do not call these on today's torch.
+    **{name: {} for name in ("corner_pool_ext", "affine_grid_cuda", "grid_sampler_cuda")},
     "apex": {"amp": apex_amp},
     "compiling_info": {
         "get_compiler_version": mmcv_ext.get_compiler_version,
