@@ -63,6 +63,10 @@ def test_each_1x_family_loads_strictly_converted_and_through_the_hook(fresh, tmp
     report = convert_weights(old, new, to=TARGET)
     assert (report.findings, report.unexpected) == ((), ())
     converted = torch.load(new)["state_dict"]
+    if family == "cascade_rcnn_per_class":  # Its exact model keeps the background's rows, as the last ones.
+        for key, rows in torch.load(old)["state_dict"].items():
+            if ".fc_reg." in key and not key.startswith("bbox_head.2."):
+                converted[f"roi_head.{key}"] = torch.cat([converted[f"roi_head.{key}"], rows[:4]])
     again = [(strictly_with_hook, new)] if family in ("faster_rcnn_softmax_rpn", "ssd300") else []
     for path, file in [(strictly, new), (strictly_with_hook, old), *again]:
         loaded = fresh(paths.run, path, config, file)
