@@ -52,7 +52,7 @@ class Trial:
         # mmengine raises an error of its own from that of the import.
         earlier = traceback.extract_tb(error.__cause__.__traceback__) if error.__cause__ else []
         if any(frame.name == "import_modules_from_strings" for frame in (*frames, *earlier)):
-            return failure("import `custom_imports`", error, self.tree, "custom_imports", self.path)
+            return failure("import `custom_imports`", error, self.tree, "custom_imports.imports", self.path)
         line = next((frame.lineno for frame in frames if frame.name == "<module>"), None)
         at = Place(self.path, None if config.bases else line)
         return FAILS_IN_MMDET.error(f"cannot run this config\n{type(error).__name__}: {error}", at)
