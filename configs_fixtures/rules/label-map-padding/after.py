@@ -1,10 +1,8 @@
 # Migrated to MMDetection 2.28 by mmmigrate.
 # mmmigrate config --from 1.0
-model = dict(
-    type='mmmigrate.Exact',
-    of='RetinaNet',
-    backbone=dict(type='ResNet', depth=18),
-    bbox_head=dict(
+model = dict(type='mmmigrate.Exact',
+    of='RetinaNet', backbone=dict(type='ResNet', depth=18),
+    neck=None, bbox_head=dict(
         type='RetinaHead',
         num_classes=3,
         in_channels=64,

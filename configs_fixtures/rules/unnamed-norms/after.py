@@ -4,6 +4,7 @@ model = dict(
     type='mmmigrate.Exact',
     of='RetinaNet',
     backbone=dict(type='ResNet', depth=18),
+    neck=None,
     bbox_head=dict(
         type='RetinaHead',
         num_classes=3,
