@@ -63,11 +63,19 @@ class RankingAnchors(BaseDenseHead):
         return (*map(list, zip(*levels)), cfg)
 
     def _get_bboxes_single(
-        self, logits: Any, deltas: Any, factors: Any, priors: Any, img_meta: Any, cfg: Any, *more: Any
+        self,
+        logits: Any,
+        deltas: Any,
+        factors: Any,
+        priors: Any,
+        img_meta: Any,
+        cfg: Any,
+        rescale: bool = False,
+        with_nms: bool = True,
     ) -> Any:
-        """As 2.28 calls it."""
+        """As 2.28 calls it. Its test-time augmentation looks for `with_nms` in this signature."""
         *levels, cfg = self._best(logits, deltas, factors, priors, cfg)
-        return super()._get_bboxes_single(*levels, img_meta, cfg, *more)
+        return super()._get_bboxes_single(*levels, img_meta, cfg, rescale, with_nms)
 
     def _predict_by_feat_single(
         self,
