@@ -10,6 +10,7 @@ from dataclasses import asdict
 
 from mmmigrate.cli.config import add_sameness_arguments
 from mmmigrate.cli.outcome import Outcome, progress_bar
+from mmmigrate.findings import has_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +33,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mmdet", metavar="PATH", help="the stock mmdet that it was written on: a wheel, checkout or install"
     )
+    parser.add_argument(
+        "--fetch", action="store_true", help="download that stock mmdet with pip, if it is needed"
+    )
     add_sameness_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     from mmmigrate.api.project import migrate_project
     from mmmigrate.project.report import next_commands, summary
+    from mmmigrate.project.result import MOVED
 
     # Syntax trees are many small objects that live to the end, and the collector would rescan them all.
     gc.set_threshold(200_000, 100, 100)
@@ -49,12 +54,16 @@ def run(arguments: argparse.Namespace) -> Outcome:
             source=arguments.source,
             configs=arguments.config,
             mmdet=arguments.mmdet,
+            fetch=arguments.fetch,
             geometry=arguments.geometry,
             stock=arguments.stock,
             progress=progress,
             announce=lambda text: print(text, file=sys.stderr, flush=True),
         )
-    lines = summary(project) if project.changed else [f"Nothing to do: this is ready for {project.target}."]
+    is_ready = not (project.changed or has_errors(project.findings)) and {*project.verdicts.values()} <= {
+        MOVED
+    }
+    lines = [f"Nothing to do: this is ready for {project.target}."] if is_ready else summary(project)
     if project.output and project.report:
         lines += ["", f"Wrote {project.output}. Read {os.path.join(project.output, project.report)}, then:"]
         lines += [f"  {command}" for command in next_commands(project, arguments.path)]

@@ -17,6 +17,10 @@ from mmmigrate.findings import MigrateError
 from mmmigrate.knowledge.releases import Release
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("MMMIGRATE_CACHE") or Path.home() / ".cache/mmmigrate")
+
+
 def environment_for(
     source: Path,
     *,
@@ -27,10 +31,8 @@ def environment_for(
     """The interpreter that runs this old project or config, on the torch of the running Python."""
     plan = make_plan(source, None, release, mmdet)
     needs = (sys.executable, sys.version, plan.project, plan.settings(""), plan.wanted, starter_files())
-    home = os.environ.get("MMMIGRATE_CACHE") or Path.home() / ".cache/mmmigrate"
-    folder = Path(
-        home, "environments", f"{plan.mmdet}-{hashlib.sha256(repr(needs).encode()).hexdigest()[:16]}"
-    )
+    name = f"{plan.mmdet}-{hashlib.sha256(repr(needs).encode()).hexdigest()[:16]}"
+    folder = cache_folder() / "environments" / name
     if not read_record(folder).get("ran_on"):
         made = make(plan, folder, None, lambda label, *_: progress(label))
         for finding in made.findings:

@@ -134,6 +134,19 @@ def _unknown_types(planner: Planner, plan: Plan) -> Iterator[Finding]:
             yield UNKNOWN_TYPE.error(message, one.place, fix)
 
 
+def broken_before(planner: Planner) -> Finding | None:
+    """A type that no file of a whole fork so much as mentions could not be built there either."""
+    install = planner.install
+    listed = as_list(planner.tree.find("custom_imports.imports"))
+    if install.kind != "fork" or planner.registering or len(listed) != len(planner.custom_imports):
+        return None
+    for one in planner.unknown:
+        if not is_stock(one.name) and not install.mentions(one.name):
+            fix = "put its module into the old project, and move again"
+            return UNKNOWN_TYPE.error(f"no module of the project defines {one.name}", one.place, fix)
+    return None
+
+
 def _own_settings(planner: Planner) -> Iterator[Finding]:
     tree, read = planner.tree, planner.install.settings_read
     data = tree.dict_at("data") or ConfigDict()

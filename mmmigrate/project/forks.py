@@ -2,19 +2,57 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+import os
+import posixpath
+from shlex import quote
+from typing import Iterator, Mapping, Sequence
 
 from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding
+from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.porting import TRAINING_MODULES
-from mmmigrate.knowledge.releases import V2, parse_release
+from mmmigrate.knowledge.releases import V2, Release, parse_release
 from mmmigrate.project.install import Install
+from mmmigrate.project.inventory import Inventory, root_of
 from mmmigrate.python.module import PythonFile
 from mmmigrate.python.patches import patches
+from mmmigrate.source.read.config import Config
+
+_OLD_SETTINGS = frozenset({"data", "lr_config", "optimizer_config", "runner", "total_epochs"})
 
 OTHER_RELEASE = Code("other-release", "`--mmdet` is not the release that a fork was made from.")
 FORK_NOT_COMPARED = Code("fork-not-compared", "Without `--mmdet`, a fork's edits cannot be told apart.")
+FORK_OF_3X = Code("fork-of-3x", "A project holds its own copy of mmdet 3.x, which is not moved.")
+
+
+def require_old_config(
+    inventory: Inventory, copies: Mapping[str, Release], configs: Sequence[Config]
+) -> None:
+    """`copies` is the folders with an mmdet 3.x. A checkout of it may still hold somebody's old config."""
+    roots = [root_of(inventory.name(config.path), list(copies)) for config in configs]
+    if not roots or None in roots or any(map(_is_old, configs)):
+        return
+    root = roots[0] or ""
+    message = f"this is a fork of mmdet {copies[root]}, and only forks of 2.x and before are moved"
+    fix = f"run it as it is, on today's PyTorch: mmmigrate env {quote(inventory.path(root))} -o mmdet-env"
+    raise FORK_OF_3X.refusal(message, inventory.path(posixpath.join(root, "mmdet")), fix)
+
+
+def of_copies(inventory: Inventory, copies: Mapping[str, Release]) -> Iterator[Finding]:
+    for root, release in copies.items():
+        message = (
+            f"this copy of mmdet {release} goes along unread, and the moved configs are for the stock one"
+        )
+        fix = "if it holds edits, run its configs in the old project, with `mmmigrate env`"
+        yield FORK_OF_3X.warning(message, inventory.path(posixpath.join(root, "mmdet")), fix)
+
+
+def _is_old(config: Config) -> bool:
+    """A few lines on top of a base that is missing may be of either kind."""
+    is_telling = config.tree.find("model.type") or not _OLD_SETTINGS.isdisjoint(config.tree)
+    is_fragment = "_base_" in config.path.split(os.sep)
+    return bool(is_telling) and not is_fragment and not infer(config).source.has_mmengine
 
 
 def of_install(install: Install, options: Options) -> Iterator[Finding]:
@@ -38,7 +76,7 @@ def of_install(install: Install, options: Options) -> Iterator[Finding]:
         )
         fix = f"give stock mmdet {install.release or ''} as --mmdet, to tell which files are edited"
         yield FORK_NOT_COMPARED.finding(
-            "note" if is_carried else "warning", f"this is a fork, and {fate}", folder, fix
+            "note" if is_carried else "error", f"this is a fork, and {fate}", folder, fix
         )
     training = tuple(map(install.in_mmdet, TRAINING_MODULES)) if stock else ()
     for module in sorted(one for one in codebase.modules() if one.startswith(training)):

@@ -94,6 +94,9 @@ class Install:
         files = map(self.codebase.file, self.reach.of([module]))
         return any(one.module.startswith("mmdet") for file in files for one in file.imports)
 
+    def mentions(self, name: str) -> bool:
+        return any(name.encode() in entry.read() for entry in self.inventory.modules.values())
+
     def patching(self, modules: Iterable[str]) -> set[str]:
         return {module for module in modules if self.patches_in(module)}
 

@@ -132,7 +132,7 @@ def _is_installed(path: str) -> bool:
     """Whether this is a virtual environment, or what setuptools left in `build`."""
     folder, name = os.path.split(path)
     is_built = os.path.basename(folder) == "build" and _BUILT.fullmatch(name)
-    marks = ["pyvenv.cfg", "conda-meta", *["../../setup.py"] * bool(is_built)]
+    marks = ["pyvenv.cfg", "conda-meta", *["../../setup.py", "../../pyproject.toml"] * bool(is_built)]
     return any(os.path.exists(os.path.join(path, mark)) for mark in marks)
 
 

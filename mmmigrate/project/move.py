@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import posixpath
 from dataclasses import replace
+from functools import partial
 from typing import Callable, Sequence
 
 from mmmigrate.config.options import Options
-from mmmigrate.findings import Finding, Place, Progress
+from mmmigrate.findings import Finding, Place, Progress, has_errors
 from mmmigrate.knowledge.porting import CARRIED_SCOPE
 from mmmigrate.knowledge.releases import V2
-from mmmigrate.project import forks, report
+from mmmigrate.project import faults, forks, installable, report
 from mmmigrate.project.configs import ProjectConfigs
 from mmmigrate.project.install import Install, free_names, root_for
 from mmmigrate.project.inventory import is_below, read_inventory
@@ -19,12 +20,14 @@ from mmmigrate.project.mirror import Mirror
 from mmmigrate.project.named import named_paths
 from mmmigrate.project.output import Contents, write_folder
 from mmmigrate.project.paths import Paths
-from mmmigrate.project.plan import Plan
+from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.ports import Modules, Ports
+from mmmigrate.project.reasons import why_carried
 from mmmigrate.project.result import REPORT, MovedConfig, MovedProject, Treatment, as_one, by_cause
-from mmmigrate.project.scripts import find_scripts, move_scripts
+from mmmigrate.project.scripts import find_scripts, imports_of_fork, move_scripts
 from mmmigrate.project.selection import Selection, select
-from mmmigrate.project.stock import Stock, ask_for_stock, release_of
+from mmmigrate.project.stock import Stock, ask_for_stock, release_of, wheel_of_fork
+from mmmigrate.project.verdicts import Verdicts, with_way_out
 from mmmigrate.python.codebase import parents
 from mmmigrate.source.read.config import Config
 from mmmigrate.source.text import NOT_A_CONFIG
@@ -35,11 +38,9 @@ class ProjectMove:
         self._options, self._stock, self._progress = options, stock, progress
         inventory = self._inventory = read_inventory(source)
         # A copy of 3.x is no part of the old project.
-        inventory.mmdet_roots[:] = [
-            root
-            for root in inventory.mmdet_roots
-            if not (release_of(inventory.modules, root) or V2).has_mmengine
-        ]
+        releases = {root: release_of(inventory.modules, root) or V2 for root in inventory.mmdet_roots}
+        self._copies_of_v3 = {root: one for root, one in releases.items() if one.has_mmengine}
+        inventory.mmdet_roots[:] = [root for root in releases if root not in self._copies_of_v3]
         self._package_names = free_names(inventory, CARRIED_SCOPE)
         self._installs: dict[str | None, Install] = {}
 
@@ -50,13 +51,24 @@ class ProjectMove:
             self._installs[root] = Install(self._inventory, root, self._stock, self._options.source, name)
         return self._installs[root]
 
-    def _on_missing_base(self, finding: Finding) -> None:
+    def wheel_to_compare_with(self, wanted: Sequence[str]) -> str | None:
+        """The version of stock mmdet, if these configs ran on a fork of one that pip has."""
+        names = [self._inventory.name(self._inventory.path(one)) for one in wanted]
+        configs = [
+            one for one in self._inventory.configs if not names or any(is_below(one, n) for n in names)
+        ]
+        installs = dict.fromkeys(map(self._install_for, configs))
+        roots = (one.codebase.root for one in installs if one.kind == "fork")
+        return next(filter(None, (wheel_of_fork(self._inventory, root) for root in roots)), None)
+
+    def _on_missing_base(self, finding: Finding) -> bool:
         install = self._install_for(self._inventory.name(finding.file or ""))
         if not install.codebase.has_mmdet:
             at = finding.file and Place(finding.file, finding.line)
             raise ask_for_stock(
                 f"the base {finding.subject!r} is missing", at, install.release, install.pinned
             )
+        return install.kind == "fork"
 
     def run(
         self, wanted: Sequence[str], output: str | None, announce: Callable[[str], None] | None
@@ -64,7 +76,8 @@ class ProjectMove:
         inventory = self._inventory
         if not inventory.configs and not wanted and not find_scripts(inventory):
             raise NOT_A_CONFIG.refusal("there is no MMDetection config in this folder", inventory.folder)
-        selection = select(inventory, wanted, self._stock, self._on_missing_base, self._progress)
+        on_read = partial(forks.require_old_config, inventory, self._copies_of_v3)
+        selection = select(inventory, wanted, self._stock, on_read, self._on_missing_base, self._progress)
         safe_load = (
             next(free_names(inventory, "safe_load")) if self._options.target.has_weights_only else None
         )
@@ -74,29 +87,43 @@ class ProjectMove:
         )
         configs = ProjectConfigs(selection, installs, ports, self._options)
         contents, findings, code = Contents(), [*inventory.findings, *selection.findings], Modules()
-        moved, plans, changed = self._move_configs(configs, selection, output, contents, findings)
-        for install, its_plans in plans.items():
-            ports.add(code, install, its_plans)
+        verdicts = _of_unmoved(selection, findings)
+        moved, plans, changed = self._move_configs(configs, selection, output, contents, findings, verdicts)
         used = list(dict.fromkeys(installs[config] for config in configs.planners))
-        findings += [
-            *code.findings,
-            *(one for install in used for one in forks.of_install(install, self._options)),
-        ]
+        for install in used:
+            its_plans = {planner: plan for planner, plan in plans.items() if planner.install is install}
+            ports.add(code, install, its_plans.values())
+            of_install = list(forks.of_install(install, self._options))
+            findings += of_install
+            for one in (one for one in moved if self._install_for(one.path) is install):
+                verdicts.add(one.path, of_install)
+        runnable = {one.path for one in moved}
+        plans = {planner: plan for planner, plan in plans.items() if planner.name in runnable}
+        for planner, plan in plans.items():
+            verdicts.add(planner.name, _in_reach(code.findings, planner.install, plan))
+        findings += [*code.findings, *verdicts.of_broken(), *forks.of_copies(inventory, self._copies_of_v3)]
         taken = {*contents.files, *code.files, *code.carried}
         first = (used or [self._install_for("")])[0]
         scripts = move_scripts(inventory, taken, configs.options_for_scripts(code.moved), first.codebase)
         findings += scripts.findings
         changed |= bool(scripts.files)
         contents.files.update({**code.files, **scripts.files})
+        if changed and used and (target := self._options.target).has_mmengine:
+            contents.files.update(installable.true_requirements(inventory, target))
+            contents.files.update(installable.pyproject(inventory, code, target))
+            old = installable.old_setup_scripts(inventory)
+            selection.skipped.update(dict.fromkeys(old, "it installed the old mmdet"))
+            findings += imports_of_fork(inventory, {*contents.files, *old}, first, code.carried)
         findings += self._mirror(contents, selection, code, changed, output)
-        causes = by_cause(map(self._at_lasting_place, findings))
+        causes = by_cause(with_way_out(self._at_lasting_place(one)) for one in findings)
+        has_report = changed or contents.shared or has_errors(findings)
         project = MovedProject(
             kind=first.kind,
             release=str(first.release) if first.release and used else None,
             target=str(self._options.target),
             changed=changed,
             output=output,
-            report=next(free_names(inventory, REPORT)) if output and (changed or contents.shared) else None,
+            report=next(free_names(inventory, REPORT)) if output and has_report else None,
             configs=tuple(moved),
             ported=code.ported,
             carried=code.carried,
@@ -108,6 +135,8 @@ class ProjectMove:
             findings=tuple(map(as_one, causes)),
             linked=dict(sorted(contents.shared.items())),
             copied_bytes=contents.size(),
+            verdicts=verdicts.by_config(),
+            why_carried={one.name: why_carried(one, plan) for one, plan in plans.items() if plan.seeds},
         )
         if output:
             if project.report:
@@ -136,24 +165,34 @@ class ProjectMove:
         output: str | None,
         contents: Contents,
         findings: list[Finding],
-    ) -> tuple[list[MovedConfig], dict[Install, list[Plan]], bool]:
-        """The configs that can be run, the plans of each install, and whether any config has changed."""
+        verdicts: Verdicts,
+    ) -> tuple[list[MovedConfig], dict[Planner, Plan], bool]:
+        """The configs that can be run, the plans, and whether any config has changed."""
         files, changed = set(self._inventory.copied), False
         moved: dict[MovedConfig, bool] = {}
-        plans: dict[Install, list[Plan]] = {}
+        plans: dict[Planner, Plan] = {}
         for config, new in configs.migrate_all(output or self._inventory.folder, self._progress):
             name, is_fragment = selection.places[config], configs.is_fragment(config)
-            findings += () if is_fragment and new.text is not None else new.findings
+            is_whole = "model" in config.tree and not is_fragment and name in files
+            cause = is_whole and config in configs.planners and faults.broken_before(configs.planners[config])
+            if cause:
+                verdicts.add_broken(name, cause)
+            elif new.text is None or not is_fragment:
+                findings += new.findings
+                if is_whole or has_errors(new.findings):
+                    verdicts.add(name, new.findings)
             if new.text is None:
                 selection.skipped[name] = "it cannot be migrated"
                 continue
             contents.files[name] = new.text.encode()
             changed |= new.changed
+            if cause:
+                continue
             planner = configs.planners[config] if configs.is_ported(config) else None
             plan = planner.plan(new.carried) if planner else None
             if planner and plan and configs.stands_alone(config):
-                plans.setdefault(planner.install, []).append(plan)
-            if "model" in config.tree and not is_fragment and name in files:
+                plans[planner] = plan
+            if is_whole:
                 entry = MovedConfig(name, _treatment(plan, "model"), _treatment(plan, "data"))
                 moved[entry] = bool(planner and planner.has_added_types)
         return sorted(moved, key=lambda one: (not moved[one], one.path)), plans, changed
@@ -198,6 +237,26 @@ class ProjectMove:
                 finding, file=finding.file.replace(stock.configs, f"{stock.path}/mmdet/.mim/configs")
             )
         return finding
+
+
+def _of_unmoved(selection: Selection, findings: list[Finding]) -> Verdicts:
+    verdicts = Verdicts(selection.named)
+    for name in (name for name in selection.foreign if "_base_" not in name.split("/")):
+        verdicts.add_foreign(name)
+    for name, cause in selection.unreadable.items():
+        if name in selection.broken:
+            verdicts.add_broken(name, cause)
+        else:
+            verdicts.add(name, [cause])
+            findings.append(cause)
+    return verdicts
+
+
+def _in_reach(findings: Sequence[Finding], install: Install, plan: Plan) -> list[Finding]:
+    """Those in the modules that a config runs."""
+    modules = install.reach.of(plan.seeds | plan.ported_modules) if has_errors(findings) else ()
+    paths = {install.codebase.file(module).path for module in modules}
+    return [one for one in findings if one.file in paths]
 
 
 def _treatment(plan: Plan | None, part: str) -> Treatment:

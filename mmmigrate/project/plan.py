@@ -162,13 +162,17 @@ class Planner:
     def _portable(self, kind: Kind) -> dict[tuple[Kind, str], Provider] | None:
         """The project's own types of a kind, if all of them can be ordinary modules of 3.x."""
         own = {key: provider for key, provider in self.of_kind(kind).items() if self.is_own(provider)}
-        if self.install.porter.closure(provider.module for provider in own.values()) is None:
-            return None
-        for one in self.types:
-            provider = own.get((one.kind, one.name))
-            if provider and not self._fits_as_leaf(one, provider):
-                return None
-        return own
+        return None if self.unportable(kind) else own
+
+    def unportable(self, kind: Kind) -> list[Provider]:
+        """The types that keep a side from being ported."""
+        pairs = ((one, self.providers.get((kind, one.name))) for one in self.types if one.kind == kind)
+        return [
+            provider
+            for one, provider in pairs
+            if provider and self.is_own(provider)
+            if self.install.porter.closure([provider.module]) is None or not self._fits_as_leaf(one, provider)
+        ]
 
     def _fits_as_leaf(self, one: NamedType, provider: Provider) -> bool:
         file = self.install.codebase.file(provider.module)

@@ -137,6 +137,8 @@ class Ports:
                 module, lambda other: self._name(install, other), self._safe_load
             )
             code.ported[old] = new
+            found = obstacles.in_module(install.package, module, install.inventory.extensions)
+            code.findings += (one for one in found if one.code == obstacles.COMPILED_OPERATOR.name)
             _forward(code, install, module, new, name)
             for folder in (folder for folder in parents(new) if folder and new != old):
                 code.files.setdefault(f"{folder}/__init__.py", b"")
@@ -155,7 +157,12 @@ class Ports:
             for provider in providers
             if provider.module in modules and install.types.is_general(provider)
         ]
-        code.files.update(package.files(modules, registered, install.dataset_builder, self._safe_load))
+        left = [
+            name
+            for name, providers in install.types.providers.items()
+            if any(one.module not in modules and codebase.is_edited(one.module) for one in providers)
+        ]
+        code.files.update(package.files(modules, registered, left, install.dataset_builder, self._safe_load))
         if any(plan.is_patched for plan in plans):
             code.files.update(package.stock_types(registered))
         for module in sorted(filter(codebase.file_name, modules)):

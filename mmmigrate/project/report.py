@@ -7,11 +7,11 @@ import posixpath
 import re
 from collections import Counter
 from shlex import quote
-from typing import Iterable, Iterator, Sequence
+from typing import Iterable, Iterator, Sequence, get_args
 
 from mmmigrate.code.modules.carry import MARK
 from mmmigrate.findings import Finding, printable
-from mmmigrate.project.result import MovedProject, as_one
+from mmmigrate.project.result import MovedProject, Verdict, as_one
 
 MUCH_ROOM = 2**30
 
@@ -27,14 +27,15 @@ def _count(number: int, noun: str) -> str:
 def summary(project: MovedProject) -> list[str]:
     release = f"mmdet {project.release}" if project.release else "mmdet"
     kind = {"fork": "A fork of", "overlay": "Files to lay over", "plugin": "A project beside"}[project.kind]
-    treatments = Counter(
-        "carried" if "carried" in (one.model, one.data) else "stock" for one in project.configs
-    )
+    counts = Counter(project.verdicts.values())
+    errors = sum(one.severity == "error" for one in project.findings)
     stock = f", with {_count(project.carried_stock, 'stock file')}" if project.carried_stock else ""
+    users = f", used by {_count(len(project.why_carried), 'config')}"
     rows = {
-        "configs": f"{len(project.configs)}, of which {treatments['carried']} use carried code",
+        "configs": ", ".join(f"{counts[one]} {one}" for one in get_args(Verdict) if counts[one]),
+        "errors": errors and f"{errors}, so the move is not finished",
         "ported": project.ported and f"{_count(len(project.ported), 'module')}, now ordinary 3.x code",
-        "carried": (project.carried or stock) and f"{_count(len(project.carried), 'module')}{stock}",
+        "carried": (project.carried or stock) and f"{_count(len(project.carried), 'module')}{stock}{users}",
         "skipped": project.skipped and _count(len(project.skipped), "file"),
         "checkpoints": project.checkpoints and f"{len(project.checkpoints)}, copied",
         "linked": ", ".join([*project.linked][:3] + ["..."] * (len(project.linked) > 3)),
@@ -47,13 +48,13 @@ def summary(project: MovedProject) -> list[str]:
 
 def next_commands(project: MovedProject, source: str) -> list[str]:
     """`source` is the folder of the old project."""
-    if not project.configs:
+    output = project.output
+    if not project.configs or not output:
         return []
-    output = project.output or "OUT"
     old = os.path.relpath(os.path.realpath(source), os.path.realpath(output))
     environment = f"../{os.path.basename(os.path.abspath(output))}-env"
     return [
-        f"cd {_argument(output)} && export PYTHONPATH=$PWD",
+        f"cd {_argument(output)}",
         f"mmmigrate env . -o {quote(environment)} && source {quote(environment)}/bin/activate",
         f"mmmigrate verify --against {_argument(old)}",
     ]
@@ -73,8 +74,26 @@ def _block(lines: Iterable[str], language: str = "text") -> str:
 def _conversions(project: MovedProject) -> Iterator[str]:
     for checkpoint, config in project.checkpoints.items():
         new = f"{posixpath.splitext(checkpoint)[0]}_{project.target}.pth"
-        options = f"--config {_argument(config or 'CONFIG')} -o {_argument(new)}"
-        yield f"mmmigrate weights convert {_argument(checkpoint)} {options}"
+        if config:
+            options = f"--config {_argument(config)} -o {_argument(new)}"
+            yield f"mmmigrate weights convert {_argument(checkpoint)} {options}"
+
+
+def _configs(project: MovedProject) -> Iterator[str]:
+    parts = {one.path: f"model {one.model:<9}data {one.data:<9}" for one in project.configs}
+    for verdict in get_args(Verdict):
+        names = [name for name, one in project.verdicts.items() if one == verdict]
+        yield from [f"{verdict.capitalize()}:"] * bool(names)
+        yield from (f"  {parts.get(name, '')}{name}" for name in names)
+
+
+def _reasons(project: MovedProject) -> Iterator[str]:
+    users: dict[str, list[str]] = {}
+    for name, reasons in sorted(project.why_carried.items()):
+        for reason in reasons:
+            users.setdefault(reason, []).append(name)
+    for reason, (first, *others) in users.items():
+        yield f"{reason}\n  in {first}" + f" and {len(others)} more" * bool(others)
 
 
 def page(project: MovedProject, causes: Sequence[list[Finding]], source: str) -> str:
@@ -96,9 +115,15 @@ def page(project: MovedProject, causes: Sequence[list[Finding]], source: str) ->
         (
             "Checkpoints",
             "They are copies of the old files. Each command writes one that fits the config, or says why "
-            "it cannot. Where it says CONFIG, put in the one that trained the file.",
+            "it cannot.",
             list(_conversions(project)),
             "sh",
+        ),
+        (
+            "Checkpoints of unknown configs",
+            "Give each to `mmmigrate weights convert`, with the config that trained it as `--config`.",
+            [name for name, config in project.checkpoints.items() if not config],
+            "text",
         ),
         (
             "Linked datasets",
@@ -116,7 +141,14 @@ def page(project: MovedProject, causes: Sequence[list[Finding]], source: str) ->
             _moves(project.carried.items()),
             "text",
         ),
-        ("Configs", "", [f"model {c.model:<9}data {c.data:<9}{c.path}" for c in project.configs], "text"),
+        (
+            "Why it is carried",
+            "A model or its data becomes stock 3.x when none of its reasons is left in the old project, and "
+            "that is moved again.",
+            list(_reasons(project)),
+            "text",
+        ),
+        ("Configs", "", list(_configs(project)), "text"),
         ("Scripts", "These scripts and notebooks are rewritten for 3.x.", list(project.scripts), "text"),
         (
             "Skipped",

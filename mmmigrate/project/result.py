@@ -8,6 +8,11 @@ from typing import Iterable, Literal, Mapping
 from mmmigrate.findings import Finding
 
 Treatment = Literal["stock", "ported", "carried"]
+Verdict = Literal["moved", "needs a person", "broken before the move", "for another toolbox"]
+MOVED: Verdict = "moved"
+NEEDS_PERSON: Verdict = "needs a person"
+BROKEN: Verdict = "broken before the move"
+FOREIGN: Verdict = "for another toolbox"
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 REPORT = "MIGRATION.md"
 _PLACES_SHOWN = 3
@@ -54,6 +59,10 @@ class MovedProject:
     linked: Mapping[str, str] = field(default_factory=dict)
     """The datasets that the two projects share, each with the folder that its link leads to."""
     copied_bytes: int = 0
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    """For each config with a model, and each that cannot be read."""
+    why_carried: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The configs that use carried code, each with the reasons."""
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:

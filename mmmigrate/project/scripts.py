@@ -6,7 +6,7 @@ import ast
 import posixpath
 import re
 from dataclasses import dataclass, field
-from typing import Collection, Iterator
+from typing import Collection, Iterator, Mapping
 
 from mmmigrate.code.rewrite import migrate_script
 from mmmigrate.code.script import NOT_REWRITTEN
@@ -18,6 +18,7 @@ from mmmigrate.knowledge.api import is_missing
 from mmmigrate.knowledge.porting import OTHER_TOOLBOXES
 from mmmigrate.knowledge.releases import V3
 from mmmigrate.knowledge.scripts import SHELL_SUFFIXES, STOCK_SCRIPT_FOLDERS
+from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.result import REPORT
 from mmmigrate.python.codebase import Codebase, module_of
@@ -95,9 +96,33 @@ def _old_imports(codebase: Codebase, script: str, rewritten: Collection[str]) ->
         ]
         names += [(use.nodes[0], name) for use in file.uses if not use.source.level for name in use.names[1:]]
         for node, name in [pair for pair in names if is_missing(pair[1], V3)][:1]:
-            message = f"{script} imports this module, which is still for 2.x: 3.x has no `{name}`"
+            message = f"this module is still for 2.x: 3.x has no `{name}`\n{script} imports it."
             fix = "run `mmmigrate code` on it; or, if it has types, name it in a config's `custom_imports`"
             yield NOT_REWRITTEN.error(message, file.place(node), fix)
+
+
+def imports_of_fork(
+    inventory: Inventory, rewritten: Collection[str], install: Install, carried: Mapping[str, str]
+) -> Iterator[Finding]:
+    """A loose file that takes from the fork what stock mmdet never had."""
+    codebase = install.codebase
+    for module in sorted(filter(codebase.is_own, codebase.modules())) if install.kind != "plugin" else ():
+        name = codebase.file_name(module) or ""
+        is_in_package = posixpath.join(posixpath.dirname(name), "__init__.py") in inventory.modules
+        is_tool = not set(name.split("/")).isdisjoint(STOCK_SCRIPT_FOLDERS)
+        if name in rewritten or is_tool or is_in_package or codebase.in_mmdet(module):
+            continue
+        file = codebase.file(module)
+        for one in (one for one in file.imports if not (one.is_guarded or file.registrations)):
+            source = codebase.source_of(module, one)
+            found = codebase.lookup(source, one.name) if source and one.name else None
+            home = found.module if found else source
+            if home and codebase.in_mmdet(home) and codebase.is_added(home):
+                fix = "name one of its types in a config of the old project, and move again"
+                if codebase.file_name(home) in carried:
+                    fix = f"import it from {install.package.module_name(home)}"
+                message = f"`{one.dotted}` was in the project's own mmdet, and the installed one lacks it"
+                yield NOT_REWRITTEN.error(message, file.place(one.node), fix)
 
 
 def _is_moved(inventory: Inventory) -> bool:
@@ -122,5 +147,6 @@ def _move(inventory: Inventory, name: str, options: Options, scripts: Scripts, f
         lines[3:] = [f"and {len(lines) - 3} more"] * (len(lines) > 3)
         message = "\n".join([f"{name} needs a person in {len(errors)} places", *lines])
         fix = "follow its TODO comments; `mmmigrate code` on the old file says more about each"
+        fix += "\nif it is a training loop of your own, run the old project with `mmmigrate env` instead"
         errors = [NOT_REWRITTEN.error(message, Place(path, errors[0].line), fix)]
     scripts.findings += [*errors, *(finding for finding in result.findings if finding.severity == "warning")]

@@ -21,10 +21,12 @@ from mmmigrate.python.codebase import parents
 from mmmigrate.python.module import MAX_MODULE_BYTES, PythonFile
 from mmmigrate.source.merge import BAD_BASE
 from mmmigrate.source.read.config import Config, ConfigReader
-from mmmigrate.source.text import read_source
+from mmmigrate.source.read.evaluate import CONFIG_FAILS
+from mmmigrate.source.text import SYNTAX_ERROR, read_source
 from mmmigrate.source.tree import walk
 
 _NAMES_STOCK_BASE = re.compile(r"_base_/|mmdet|_coco\.py")
+_NAMES_PACKAGE = re.compile(rb"\w::|read_base")
 
 
 @dataclass
@@ -37,6 +39,11 @@ class Selection:
     skipped: dict[str, str] = field(default_factory=dict)
     """What is left out, and why."""
     findings: list[Finding] = field(default_factory=list)
+    unreadable: dict[str, Finding] = field(default_factory=dict)
+    broken: set[str] = field(default_factory=set)
+    """Those of them that the old mmdet could not read either."""
+    named: set[str] = field(default_factory=set)
+    """The configs that `--config` gave one by one."""
     read: list[Config] = field(default_factory=list)
     """All the configs that can be read, also those that do not move."""
 
@@ -45,11 +52,14 @@ def select(
     inventory: Inventory,
     wanted: Sequence[str],
     stock: Stock | None,
-    on_missing_base: Callable[[Finding], None],
+    on_read: Callable[[Sequence[Config]], None],
+    on_missing_base: Callable[[Finding], bool],
     progress: Progress | None,
 ) -> Selection:
+    """`on_missing_base` says whether all the bases that the old project had are at hand."""
     reader, selection = ConfigReader(stock.configs if stock else None), Selection()
     names = [name for one in wanted for name in _meant_by(one, inventory)]
+    selection.named = {inventory.name(inventory.path(one)) for one in wanted}.intersection(names)
     # What a project's tests feed to mmdet is broken on purpose as often as not.
     fixtures = {name for name in inventory.configs if "tests" in name.split("/")}
     names = names or [name for name in inventory.configs if name not in fixtures]
@@ -67,6 +77,7 @@ def select(
         if progress and len(names) > 20:
             progress("Reading", index + 1, len(names))
     selection.read = list(read.values())
+    on_read(selection.read)
     for name in set(inventory.configs).difference(names, fixtures):
         with contextlib.suppress(MigrateError):
             selection.read.append(reader.read(inventory.path(name)))
@@ -74,14 +85,21 @@ def select(
     selection.foreign = [name for name, config in read.items() if config in foreign]
     for name in (name for name in failures if name not in selection.foreign):
         finding = failures[name].finding
+        is_broken = finding.code in (SYNTAX_ERROR.name, CONFIG_FAILS.name, BAD_BASE.name)
+        with contextlib.suppress(MigrateError):  # The old environment may have had the package of a base.
+            is_broken &= not _NAMES_PACKAGE.search(read_bytes(finding.file or "", MAX_MODULE_BYTES))
         if finding.code == BAD_BASE.name and _NAMES_STOCK_BASE.search(finding.subject or ""):
-            on_missing_base(finding)
+            is_broken = on_missing_base(finding)
         if len(names) == 1:
             raise MigrateError(_with_advice(finding))
         read.pop(name, None)
         selection.skipped[name] = "it cannot be read"
-        selection.findings.append(_with_advice(finding))
-    if selection.foreign:
+        selection.unreadable[name] = _with_advice(finding)
+        selection.broken.update([name] * is_broken)
+    for name in sorted(selection.named.intersection(selection.foreign)):
+        message = "this config is for another OpenMMLab toolbox, and is left as it is"
+        selection.findings.append(OTHER_TOOLBOX.error(message, inventory.path(name), "name a detector's"))
+    if selection.foreign and not selection.named.issuperset(selection.foreign):
         message = f"{len(selection.foreign)} configs are for other toolboxes, and are left as they are"
         selection.findings.append(OTHER_TOOLBOX.note(message, inventory.path(selection.foreign[0])))
     untouched = {config for name, config in read.items() if not wanted and _is_stock(name, config, stock)}

@@ -7,6 +7,7 @@ import glob
 import os
 import posixpath
 import re
+import sys
 import tempfile
 import zipfile
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from pathlib import Path, PurePosixPath
 from typing import Iterator, Mapping
 
 from mmmigrate.env import release as versions
+from mmmigrate.env.cache import cache_folder
+from mmmigrate.env.interpreter import Interpreter
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Code, MigrateError, Where
 from mmmigrate.knowledge.releases import V2, Release, last_version, parse_release
@@ -69,7 +72,37 @@ def ask_for_stock(reason: str, at: Where, release: Release | None, pinned: str |
     version = pinned if is_pinned else last_version(max(release or V2, _FIRST_WHEEL))
     guess = "" if release else "\nNothing in the project names its release. If it is another, take that."
     fix = f"pip download --no-deps mmdet=={version}\nthen add --mmdet mmdet-{version}-py3-none-any.whl"
-    return NEEDS_STOCK.refusal(f"{reason}, and the project has no whole copy of mmdet{guess}", at, fix)
+    fix += (
+        "\nor add --fetch, which does both" if release else "\nor add --from RELEASE --fetch, which does both"
+    )
+    finding = NEEDS_STOCK.error(f"{reason}, and the project has no whole copy of mmdet{guess}", at, fix)
+    return MigrateError(finding.about(str(version)) if release else finding)
+
+
+def wheel_of_fork(inventory: Inventory, root: str) -> str | None:
+    """The published version that the fork in `root` was made from."""
+    version = versions.stated_version(lambda name: _read(inventory.path(posixpath.join(root, name))))
+    release = parse_release(str(version))
+    if not version or not release or release.has_mmengine or release < _FIRST_WHEEL:
+        return None
+    return version.base_version
+
+
+def fetch_wheel(version: str) -> str:
+    """Only a wheel is taken, since pip runs the code of a source archive. It is kept for the next time."""
+    folder, name = cache_folder() / "wheels", f"mmdet-{version}-py3-none-any.whl"
+    try:
+        if not (folder / name).is_file():
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                words = "download", "--no-deps", "--only-binary", ":all:", f"mmdet=={version}"
+                if fault := Interpreter(sys.executable, scratch).pip(*words):
+                    raise OSError(fault)
+                os.replace(Path(scratch, name), folder / name)
+    except OSError as error:
+        fix = "check the network and pip's settings; or give a wheel or a checkout as --mmdet"
+        raise NEEDS_STOCK.refusal(f"cannot fetch mmdet {version}: {error}", None, fix) from None
+    return str(folder / name)
 
 
 @contextlib.contextmanager
@@ -82,6 +115,8 @@ def open_stock(path: str) -> Iterator[Stock]:
         if "mmdet/models/builder.py" not in stock.modules or (stock.release or V2).has_mmengine:
             what = f"mmdet {stock.release}" if stock.release else "no source of mmdet"
             fix = "name the release that the project was written for: its wheel, a checkout or an install"
+            if (stock.release or V2).has_mmengine:
+                fix = "a project for 3.x needs no --mmdet, and a fork of 3.x runs with `mmmigrate env`"
             raise BAD_STOCK.refusal(f"this holds {what}", path, fix)
         yield stock
 

@@ -79,6 +79,8 @@ class Registration(NamedTuple):
     registry: str
     is_forced: bool
     line: int
+    holder: ast.expr
+    """The registry, as the module spells it."""
     definition: Definition | None
 
 
@@ -271,7 +273,8 @@ class PythonFile:
         names = [getattr(one, "value", None) for one in getattr(given, "elts", [given])]
         is_forced = bool(getattr(options.get("force"), "value", False))
         line = definition.lineno if definition else node.lineno
+        kind = REGISTRY_KINDS.get(registry, "model")
         return [
-            Registration(name, REGISTRY_KINDS.get(registry, "model"), registry, is_forced, line, definition)
+            Registration(name, kind, registry, is_forced, line, method.value, definition)
             for name in [name for name in names if isinstance(name, str)] or [default]
         ]

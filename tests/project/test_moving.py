@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import zipfile
 
 import pytest
 
@@ -26,32 +25,8 @@ def line_of(path, text):
 
 
 @pytest.fixture
-def move(tmp_path):
-    """Writes these files to `old`, and moves them to `new`."""
-
-    def run(files, **options):
-        return migrate_project(write(tmp_path / "old", files), output=tmp_path / "new", **options)
-
-    return run
-
-
-@pytest.fixture
 def example(tmp_path):
     return shutil.copytree(EXAMPLE, tmp_path / "old")
-
-
-@pytest.fixture
-def wheel(tmp_path):
-    files = {
-        **TOY_MMDET,
-        "mmdet/.mim/configs/toy/base.py": TOY_CONFIG,
-        "mmdet-2.3.0.dist-info/LICENSE": "Stock.",
-    }
-    folder, path = write(tmp_path / "stock", files), tmp_path / "mmdet-2.3.0-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as archive:
-        for name in files:
-            archive.write(folder / name, name)
-    return path
 
 
 def with_hook(body, base="Hook"):
@@ -357,7 +332,7 @@ def test_configs_of_other_toolboxes_stay_as_they_are(move, tmp_path):
 
 def test_a_config_that_cannot_be_read_stops_no_other(move):
     moved = move({**TOY_FORK, "configs/bad.py": "model = dict(\n", "configs/heir.py": "_base_ = 'bad.py'\n"})
-    assert [(name, line) for _, name, line in said(moved)] == [("bad.py", 1)]
+    assert (said(moved), said(moved, "warning")) == ([], [("syntax-error", "bad.py", 1)])
     assert [one.path for one in moved.configs] == ["configs/toy.py"]
 
 

@@ -193,6 +193,7 @@ def test_a_path_that_cannot_be_rewritten_is_an_error(old, tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_draft_of_a_killed_run_is_removed(old, tmp_path, number):
+    write(old, {"notes.txt": "The run is killed as this is copied."})
     program = f"import os, mmmigrate; os.utime = lambda *_, **__: os.kill(os.getpid(), {int(number)}); "
     program += "mmmigrate.migrate_project('old', output='new')"
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=dict(os.environ, PYTHONPATH=str(ROOT)))

@@ -12,6 +12,7 @@ from typing import Collection, Iterable, Mapping, Sequence
 from mmmigrate.code.modules import new_torch
 from mmmigrate.code.modules.reach import Reach
 from mmmigrate.code.modules.types import Provider
+from mmmigrate.code.modules.version_checks import drop_mmcv_checks
 from mmmigrate.knowledge.aliases import FORKED_API_VERSIONS
 from mmmigrate.knowledge.api import GONE_MODULES, is_lost, row_of
 from mmmigrate.knowledge.porting import (
@@ -85,9 +86,17 @@ class Package:
         return moved(dotted, "carried")
 
     def files(
-        self, modules: Collection[str], types: Iterable[Provider], builder: str, safe_load: str | None
+        self,
+        modules: Collection[str],
+        types: Iterable[Provider],
+        left: Iterable[str],
+        builder: str,
+        safe_load: str | None,
     ) -> dict[str, bytes]:
-        """Each file of the package. `builder` is the module whose `build_dataset` the project used."""
+        """Each file of the package.
+
+        `left` is the project's types that are not in it, and `builder` the module of its `build_dataset`.
+        """
         modules = [module for module in modules if self._inner_name(module)]
         asked: dict[str, dict[str, Symbol]] = {}
         for module in modules:
@@ -101,7 +110,7 @@ class Package:
         release = "{}.{}".format(*self.release)
         files[f"{self.name}/__init__.py"] = _INIT.format(release=release, name=self.name).encode()
         files[f"{self.name}/registry.py"] = _REGISTRY.encode()
-        files[f"{self.name}/index.py"] = self._index(types, builder).encode()
+        files[f"{self.name}/index.py"] = self._index(types, left, builder).encode()
         files.update(
             {f"{self.name}/adapters/{file.name}": file.read_bytes() for file in ADAPTERS.glob("*.py")}
         )
@@ -116,7 +125,7 @@ class Package:
         ]
         return {f"{self.name}/{STOCK_TYPES}.py": "\n".join([*lines, ""]).encode()}
 
-    def _index(self, types: Iterable[Provider], builder: str) -> str:
+    def _index(self, types: Iterable[Provider], left: Iterable[str], builder: str) -> str:
         table: dict[str, set[str]] = {}
         for one in types:
             table.setdefault(one.registration.name, set()).add(self._inner_name(one.module))
@@ -129,6 +138,10 @@ class Package:
                 "TYPES = {",
                 *(f"    {name!r}: {sorted(table[name])!r}," for name in sorted(table)),
                 "}\n",
+                "# The old project's types that were not carried. No stock type takes their place.",
+                "LEFT_BEHIND = [",
+                *(f"    {name!r}," for name in sorted(left)),
+                "]\n",
             ]
         )
 
@@ -137,6 +150,7 @@ class Package:
         edits = Editor(file)
         redirect_imports(edits, _CarriedPlaces(self, module, asked))
         new_torch.mend(edits, safe_load)
+        drop_mmcv_checks(edits)
         if self.release < FIRST_WITH_PLAIN_COCO_API and any(
             one in file.text for one in FORKED_API_VERSIONS.values()
         ):

@@ -9,6 +9,7 @@ from mmmigrate.code.modules import new_torch
 from mmmigrate.code.modules.carry import is_stray
 from mmmigrate.code.modules.obstacles import starts_a_run
 from mmmigrate.code.modules.reach import Reach
+from mmmigrate.code.modules.version_checks import drop_mmcv_checks
 from mmmigrate.knowledge.api import GONE_MODULES, NAMES, in_mmcv, is_lost, row_of, successor
 from mmmigrate.knowledge.porting import (
     OTHER_TOOLBOXES,
@@ -143,6 +144,7 @@ class Porter:
                 edits.replace(use.nodes[0], "MMLogger.get_current_instance")
         redirect_imports(edits, _PortedPlaces(self, module, new_name))
         new_torch.mend(edits, safe_load)
+        drop_mmcv_checks(edits)
         for one in file.registrations:
             if isinstance(one.definition, ast.ClassDef) and only_names_classes(file, one):
                 add_metainfo(edits, one.definition)

@@ -10,6 +10,8 @@ from mmmigrate.knowledge.porting import Kind
 from mmmigrate.python.codebase import Codebase, Symbol, parents
 from mmmigrate.python.module import Import
 
+_BY_STRING = {"eval", "globals"}
+
 
 @dataclass
 class Needs:
@@ -69,7 +71,8 @@ class Reach:
                 if bound[one] is None and source != codebase.mmdet:
                     needs.missing.append(one)
             elif codebase.is_package(source):
-                free = sorted(file.names - file.bindings.keys() - file.definitions.keys())
+                wanted = file.names | (self._offered(source) if file.names & _BY_STRING else set())
+                free = sorted(wanted - file.bindings.keys() - file.definitions.keys())
                 needs.starred[one] = [name for name in free if codebase.through_star(module, one, name)]
                 for name in needs.starred[one]:
                     self._take(source, name, needs)
@@ -78,9 +81,23 @@ class Reach:
             for name in use.attributes:
                 is_module = target is not None and target.name is None and not target.is_outside
                 target = self._take(target.module, name, needs) if target and is_module else None
+            if target and not (target.name or target.is_outside) and codebase.is_package(target.module):
+                # The package itself is handed on, as to `getattr`, so any of its names may be read.
+                for name in sorted(self._offered(target.module)):
+                    self._take(target.module, name, needs)
         needs.types = self._types.named_in(file.strings, self._kinds(module))
         needs.modules.update(provider.module for provider in needs.types)
         return needs
+
+    def _offered(self, start: str) -> set[str]:
+        """The names that a package may pass on, also from its star imports."""
+        codebase, names, modules = self._codebase, set(), [start]
+        for module in modules:  # It grows.
+            file = codebase.file(module)
+            names |= {*file.bindings, *file.definitions, *file.assigned}
+            stars = (codebase.source_of(module, one) for one in file.imports if one.name == "*")
+            modules += [one for one in stars if one and one not in modules]
+        return {name for name in names if name.isidentifier() and not name.startswith("__")}
 
     def _take(self, module: str, name: str, needs: Needs) -> Symbol | None:
         target = self._codebase.lookup(module, name)
@@ -92,5 +109,5 @@ class Reach:
 
     def _kinds(self, module: str) -> set[Kind]:
         """The kinds of type that a module may name."""
-        kinds = {one.kind for one in self._codebase.file(module).registrations}
+        kinds = {one.kind for one in self._types.registrations(module)}
         return kinds or ({"data"} if "datasets" in module.split("/") else {"model"})

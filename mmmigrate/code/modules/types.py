@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from functools import cached_property
 from typing import Collection, Iterable, NamedTuple
 
 from mmmigrate.findings import Place
-from mmmigrate.knowledge.porting import Kind
+from mmmigrate.knowledge.porting import REGISTRY_KINDS, Kind
 from mmmigrate.python.codebase import Codebase, parents
 from mmmigrate.python.module import Registration
 
@@ -35,10 +36,32 @@ class Types:
             if b"register_module" in content:
                 file = codebase.file(module)
                 self.unreadable += [module] * bool(file.fault)
-                for one in file.registrations:
+                for one in self.registrations(module):
                     self.providers.setdefault(one.name, []).append(
                         Provider(module, one, Place(file.path, one.line))
                     )
+
+    def registrations(self, module: str) -> list[Registration]:
+        """A module's, with the kinds of the registries that its aliases stand for."""
+        found, is_own = self._codebase.file(module).registrations, self._codebase.is_own(module)
+        return [
+            one._replace(kind=self._kind(module, one.holder) or one.kind) if is_own else one for one in found
+        ]
+
+    def _kind(self, module: str, node: ast.expr | None) -> Kind | None:
+        for _ in range(32):  # Aliases may form a circle.
+            if isinstance(node, ast.Call):
+                if getattr(node.func, "id", "") == "getattr" and len(node.args) > 1:
+                    node = ast.Attribute(node.args[0], str(getattr(node.args[1], "value", "")), ast.Load())
+                else:  # `Registry(..., parent=DATASETS)`
+                    node = next((one.value for one in node.keywords if one.arg == "parent"), None)
+            target = node and self._codebase.definition(module, node)
+            if not target or not target.name:
+                return None
+            if target.is_outside or target.name in REGISTRY_KINDS:
+                return REGISTRY_KINDS.get(target.name)
+            module, node = target.module, self._codebase.file(target.module).assigned.get(target.name)
+        return None
 
     @cached_property
     def main_scripts(self) -> list[str]:

@@ -56,7 +56,7 @@ def _content(value: Any) -> Any:
     return value.data if isinstance(value, DataContainer) else value
 
 
-def _convert_masks(masks: Any, structures: Any) -> Any:
+def convert_masks(masks: Any, structures: Any) -> Any:
     """The same masks as an instance of the class of that name in `structures`."""
     name = next(kind.__name__ for kind in type(masks).__mro__ if kind.__name__ in _MASK_TYPES)
     return getattr(structures, name)(masks.masks, masks.height, masks.width)
@@ -86,7 +86,7 @@ def pack(fields: Any, view: int = 0) -> dict[str, Any]:
     if "gt_bboxes" in one and len(one["gt_bboxes"]) == len(one.get("gt_labels", one["gt_bboxes"])):
         instances.bboxes = torch.as_tensor(one["gt_bboxes"])
     if hasattr(one.get("gt_masks"), "masks") and len(one["gt_masks"]) == len(instances):
-        instances.masks = _convert_masks(one["gt_masks"], mask)
+        instances.masks = convert_masks(one["gt_masks"], mask)
     sample.gt_instances = instances
     return dict(inputs=torch.as_tensor(one["img"]), data_samples=sample)
 
@@ -204,7 +204,7 @@ def _ground_truth(samples: Sequence[Any], metas: Sequence[Mapping[str, Any]]) ->
     if "masks" in every[0]:
         structures = package.carried("mmdet.core.mask.structures")
         truth["gt_masks"] = [
-            _convert_masks(_unpadded(one.masks, *meta["pad_shape"][:2]), structures)
+            convert_masks(_unpadded(one.masks, *meta["pad_shape"][:2]), structures)
             for one, meta in zip(every, metas)
         ]
     return truth

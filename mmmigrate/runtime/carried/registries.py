@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import mmengine.registry
 
-from . import package
+from . import new_types, package
 from .base_module import Sequential
 
 
@@ -21,6 +21,8 @@ def build_from_cfg(cfg: Any, registry: Registry, default_args: Any = None) -> An
         if kind.startswith(f"{package.NAME}."):
             # Carried code has read a migrated config, such as a teacher's.
             arguments.pop("data_preprocessor", None)
+        if kind not in registry and (new := new_types.build(kind, registry.name, arguments)) is not None:
+            return new
         kind = registry.require(kind)
     return kind(**arguments)
 
@@ -71,9 +73,9 @@ class Registry:
         found = self.get(key)
         if found is None:
             raise KeyError(
-                f"{key} is not in the {self.name} registry of the carried code. Only the types that the "
-                f"configs named were carried: name its module in {package.NAME}/index.py, or name the type "
-                "in a config of the old project and run `mmmigrate project` again."
+                f"{key} is not in the {self.name} registry of the carried code. If it is new, name its "
+                "module in `custom_imports`. If it is the old project's, name the type in a config there "
+                "and run `mmmigrate project` again."
             )
         return found
 
