@@ -113,7 +113,9 @@ class ProjectMove:
             contents.files.update(installable.pyproject(inventory, code, target))
             old = installable.old_setup_scripts(inventory)
             selection.skipped.update(dict.fromkeys(old, "it installed the old mmdet"))
-            findings += imports_of_fork(inventory, {*contents.files, *old}, first, code.carried)
+            loose = imports_of_fork(inventory, {*contents.files, *old}, first, code.carried)
+            # No config runs these files, so they do not fail a run that asked only for configs.
+            findings += (replace(one, severity="warning") if wanted else one for one in loose)
         findings += self._mirror(contents, selection, code, changed, output)
         causes = by_cause(with_way_out(self._at_lasting_place(one)) for one in findings)
         has_report = changed or contents.shared or has_errors(findings)

@@ -209,6 +209,8 @@ def test_what_is_left_of_a_fork_works_or_gets_a_finding(move, wheel, tmp_path):
     assert said(moved) == [("not-rewritten", "try_it.py", 1)]
     assert moved.findings[0].fix == "import it from carried.mmdet.models.mine"
     assert not (tmp_path / "new/setup.py").exists()
+    narrowed = migrate_project(tmp_path / "old", mmdet=wheel, configs="configs/mine.py")
+    assert (said(narrowed), said(narrowed, "warning")) == ([], said(moved))
     assert (tmp_path / "new/requirements.txt").read_bytes() == b"mmcv  # ops\r\nmmdet==3.3.*\r\nmmdet3d\r\n"
     assert 'include = ["carried", "carried.*"]' in (tmp_path / "new/pyproject.toml").read_text()
 
