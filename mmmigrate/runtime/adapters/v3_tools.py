@@ -46,14 +46,16 @@ class _FirstBatch:
 
 
 def evaluate_and_save(model: Any, cfg: Any, datasets: dict[str, Any], folder: str) -> tuple[bool, str | None]:
-    """Runs the loop and its hooks for one batch, with no update. Returns if it evaluated, and the file."""
+    """Runs the loop and its hooks for one batch. Returns if it evaluated, and the file."""
     _shorten(cfg, folder)
     runner = _runner(model, cfg, datasets, folder)
 
-    @torch.no_grad()
     def last_step(batch: Any, optim_wrapper: Any) -> Any:
         runner.train_loop.stop_training = True
-        return model.parse_losses(model(**model.data_preprocessor(batch, True), mode="loss"))[1]
+        if optim_wrapper is not runner.optim_wrapper:  # Carried hooks are given the loss and its gradients.
+            return type(model).train_step(model, batch, optim_wrapper)
+        with torch.no_grad():
+            return model.parse_losses(model(**model.data_preprocessor(batch, True), mode="loss"))[1]
 
     model.train_step, model.init_weights = last_step, lambda: None
     try:
