@@ -12,10 +12,12 @@ _SIZE = 160
 
 
 def load(old, folder, **options):
-    """Migrate `old`, and read the result as mmdet does."""
+    """Migrate `old` to stock geometry, and read the result as mmdet does. tests/runtime has the exact one."""
     from mmcv import Config
 
-    result = migrate_config(old, **options)
+    import mmmigrate.compat  # noqa: F401  (a config's own `custom_imports` may name what is not here)
+
+    result = migrate_config(old, **{"geometry": "legacy", **options})
     path = folder / "migrated.py"
     path.write_text(result.text, encoding="utf-8")
     return Config.fromfile(str(path), import_custom_modules=False), result.findings
