@@ -16,7 +16,15 @@ from mmmigrate.env.own_wheels import OWN_REQUIREMENTS, mmmigrate_wheel, starter_
 from mmmigrate.env.plan import Plan
 from mmmigrate.env.requirements import BAD_REQUIREMENT, LEFT_OUT, Wanted
 from mmmigrate.findings import Code, Finding
-from mmmigrate.knowledge.environments import DISTRIBUTIONS, LIBRARIES, NOT_NEEDED, OPENCV, distribution
+from mmmigrate.knowledge.environments import (
+    DISTRIBUTIONS,
+    FORK_LIBRARIES,
+    LIBRARIES,
+    NOT_NEEDED,
+    OPENCV,
+    distribution,
+)
+from mmmigrate.knowledge.requirements import FORKED, within
 
 CANNOT_INSTALL = Code("cannot-install", "pip could not fetch or install what an environment needs.")
 
@@ -44,6 +52,7 @@ class Installation:
         self.step("Installing the libraries" if "torch" in self.before.packages else "Installing torch")
         has_opencv = any(name in self.before.packages for name in OPENCV)
         libraries = [*LIBRARIES, *[OPENCV[not self.before.has_screen_libraries]] * (not has_opencv)]
+        libraries += FORK_LIBRARIES * within(self.plan.mmdet, FORKED)
         libraries += OWN_REQUIREMENTS * with_mmmigrate
         self._must(self._install(self._frozen(self.before, _KEPT), "--prefer-binary", *libraries))
         self.step("Installing mmdet and mmcv")

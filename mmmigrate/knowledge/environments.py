@@ -43,6 +43,7 @@ LIBRARIES = (
     "setuptools!=70.*,<80.9",
 )
 """What mmdet, mmcv and mmengine import between them. OpenCV is chosen for each machine."""
+FORK_LIBRARIES = ("imaug",)
 OPENCV = (
     "opencv-python",
     "opencv-python-headless",
