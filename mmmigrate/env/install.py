@@ -18,6 +18,7 @@ from mmmigrate.env.requirements import BAD_REQUIREMENT, LEFT_OUT, Wanted
 from mmmigrate.findings import Code, Finding
 from mmmigrate.knowledge.environments import (
     DISTRIBUTIONS,
+    FORK_AUGMENTER,
     FORK_LIBRARIES,
     LIBRARIES,
     NOT_NEEDED,
@@ -95,6 +96,7 @@ class Installation:
         (backend / "setuptools/__init__.py").touch()
         shutil.copy(wheels.__file__, backend / "setuptools/build_meta.py")
         wanted = [f"{distribution(name, self.plan.mmdet)}=={one}" for name, one in self._versions().items()]
+        wanted += [FORK_AUGMENTER] * within(self.plan.mmdet, FORKED)
         # With its cache, pip would give our wheel of mmcv to whoever asks for the real one later.
         options = ["--no-deps", "--use-pep517", "--no-build-isolation", "--no-cache-dir", "-w", str(folder)]
         sources = ["--no-binary", ",".join(DISTRIBUTIONS["mmcv"])]

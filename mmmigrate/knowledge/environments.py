@@ -43,7 +43,9 @@ LIBRARIES = (
     "setuptools!=70.*,<80.9",
 )
 """What mmdet, mmcv and mmengine import between them. OpenCV is chosen for each machine."""
-FORK_LIBRARIES = ("imaug",)
+FORK_LIBRARIES = ("imageio", "scikit-image")
+FORK_AUGMENTER = "imaug"
+"""3.5 imports it. It is installed without what it asks for, two OpenCVs that overwrite each other."""
 OPENCV = (
     "opencv-python",
     "opencv-python-headless",
