@@ -48,7 +48,7 @@ def draw_data(folder):
     (folder / "all.json").write_text(json.dumps(content))
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["folder"].split("/")[0])
+@pytest.mark.parametrize("row", [pytest.param(row, id=row["folder"].split("/")[0]) for row in ROWS])
 def test_a_project_takes_a_training_step_unchanged(row, torch_python, tmp_path):
     name = row["folder"].split("/")[0]
     shutil.copytree(FOLDER / name, tmp_path / name, symlinks=True)
