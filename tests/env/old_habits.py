@@ -34,6 +34,9 @@ class Sum(torch.nn.Module):
     def forward(self, boxes):
         return [tuple(one.shape) for one in boxes]
 
+    def train_step(self, batch, optimizer):
+        return self(**batch)
+
 
 assert "`turn` is a compiled operator" in raised(NotImplementedError, own.turn_ext.turn)
 assert np.zeros(1, np.int).dtype == np.int64 and Sequence is container_abcs.Sequence and Image.ANTIALIAS == 1
@@ -66,4 +69,5 @@ image = torch.tensor([-1.0, 2.0], requires_grad=True)
 with own.apex.amp.scale_loss(own.forward(image).sum(), None) as loss:
     loss.backward()
 assert image.grad.tolist() == [1, 2]
+assert MMDataParallel(Sum(), device_ids=[0]).train_step(dict(boxes=batch), None) == [(2, 4), (3, 4)]
 print("all mended")

@@ -13,7 +13,7 @@ import torch
 from torch import distributed
 from torch.nn.parallel import DataParallel, DistributedDataParallel
 
-_STEPS = ("train_step", "val_step")
+_CALLS = {"forward": "__call__", "train_step": "train_step", "val_step": "val_step"}
 
 
 def _without_gpu(mend: Callable[[Any], None]) -> Callable[[Any], None]:
@@ -103,11 +103,16 @@ def wrap_on_cpu(parallel: Any) -> None:
         super(DataParallel, self).__init__()  # torch's own would take Apple's GPU, which the model is not on.
         self.module, self.device_ids, self.dim = module, [], dim
 
-    parallel.MMDataParallel.__init__ = wrap
-    for wrapper in (parallel.MMDataParallel, parallel.MMDistributedDataParallel):
-        for name in ("forward", *_STEPS):
-            if hasattr(wrapper, name):
-                setattr(wrapper, name, unpacking(getattr(wrapper, name)))
+    def direct(name: str) -> Callable[..., Any]:
+        return lambda self, *args, **kwargs: getattr(self.module, name)(*args, **kwargs)
+
+    single, several = parallel.MMDataParallel, parallel.MMDistributedDataParallel
+    single.__init__ = wrap
+    for name, of_module in _CALLS.items():
+        # In some releases, the single wrapper's own way for the CPU never worked.
+        setattr(single, name, unpacking(direct(of_module)))
+        if hasattr(several, name):
+            setattr(several, name, unpacking(getattr(several, name)))
 
 
 @_without_gpu
