@@ -1,6 +1,7 @@
 """Compares what 1.x detects for each reference family with the recording, through its own `mmdet.apis`."""
 
 import runpy
+import sys
 from pathlib import Path
 
 import torch
@@ -18,6 +19,7 @@ assert (torch.tensor([7]) / 2).tolist() == [3] and (torch.tensor([7]) / 2.0).tol
 
 for config in sorted(REFERENCE.glob("*/config.py")):
     torch.save(checkpoint(config.parent), "old.pth", _use_new_zipfile_serialization=False)
+    sys.modules.pop("config", None)  # mmcv 0.2 imports a config by its name, and these share one.
     model, differences = init_detector(str(config), "old.pth"), []
     for name, expected in read_recording(config.with_name("expected.json")).detections.items():
         found = from_installed((inference_detector(model, str(REFERENCE / "images" / name)), {}))

@@ -20,19 +20,23 @@ pytestmark = [
 ]
 
 
-def test_upstreams_dino_detects_the_same_once_converted(stack_python, tmp_path):
+def distances(old, new):
     import torch
     from mmengine.runner import load_checkpoint
 
-    old, new = str(tmp_path / "old.pth"), str(tmp_path / "new.pth")
-    subprocess.run([stack_python(3), "-W", "ignore", on_upstream.__file__, old], check=True)
-    saved = torch.load(old)
-    assert mmmigrate.convert_weights(old, new, to="3.5").findings == ()
     apart = {}
     for file in (old, new):
         model = build_model(adapter().Config.fromstring(torch.load(new)["meta"]["cfg"], ".py"))
         load_checkpoint(model, file, strict=file == new)
-        apart[file] = (on_upstream.detections(model) - saved["found"]).abs().max()
+        apart[file] = float((on_upstream.detections(model) - torch.load(old)["found"]).abs().max())
+    return apart
+
+
+def test_upstreams_dino_detects_the_same_once_converted(fresh, stack_python, tmp_path):
+    old, new = str(tmp_path / "old.pth"), str(tmp_path / "new.pth")
+    subprocess.run([stack_python(3), "-W", "ignore", on_upstream.__file__, old], check=True)
+    assert mmmigrate.convert_weights(old, new, to="3.5").findings == ()
+    apart = fresh(distances, old, new)
     assert apart[new] < 0.01 < apart[old]
 
 
