@@ -84,9 +84,11 @@ def losses(settings, checkpoint):
     import torch
     from mmcv.cnn.utils import revert_sync_batchnorm
     from mmcv.parallel import collate, scatter
+    from mmdet.core.anchor import MlvlPointGenerator
     from mmdet.datasets import build_dataset
     from mmdet.models import build_detector
 
+    MlvlPointGenerator.valid_flags.__defaults__ = ("cpu",)  # RepPoints names no device.
     config = _config(settings)
     model = revert_sync_batchnorm(build_detector(config.model))
     model.load_state_dict(torch.load(checkpoint)["state_dict"])
