@@ -20,6 +20,7 @@ from mmmigrate.runtime.scripts.detections import (
     show_detections,
 )
 from mmmigrate.runtime.scripts.models import OnDevice, build_model, load_model, root_logger, train_model
+from mmmigrate.runtime.scripts.tools import run_testing, run_training
 
 __all__ = [
     "MiddleFormatDataset",
@@ -34,6 +35,8 @@ __all__ = [
     "load_model",
     "make_loader",
     "root_logger",
+    "run_testing",
+    "run_training",
     "safe_load",
     "show_detections",
     "train_model",

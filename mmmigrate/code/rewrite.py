@@ -13,6 +13,7 @@ from mmmigrate.code.fixers import apply_fixers
 from mmmigrate.code.script import NOT_REWRITTEN, TODO, Context, todo
 from mmmigrate.code.shell.commands import BY_HAND, rewrite_line
 from mmmigrate.code.shell.installs import Installs, old_install
+from mmmigrate.code.tools.script import Tool
 from mmmigrate.config.options import Options, in_reading_order
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Code, Finding, Place
@@ -47,7 +48,16 @@ class MigratedScript:
     output: str | None = None
 
 
-def migrate_script(path: str, options: Options, folders: Sequence[str] = (".",)) -> MigratedScript:
+def _alone(tool: Tool) -> tuple[str, list[Finding]]:
+    return tool.rewrite(is_moved=lambda _: False)
+
+
+def migrate_script(
+    path: str,
+    options: Options,
+    folders: Sequence[str] = (".",),
+    rewrite_tool: Callable[[Tool], tuple[str, list[Finding]]] = _alone,
+) -> MigratedScript:
     """The configs that it names are looked for in `folders`, and beside it."""
     context = Context(options, [*folders, os.path.dirname(path)])
     old = decode(read_bytes(path, MAX_SCRIPT_BYTES), path)
@@ -61,7 +71,8 @@ def migrate_script(path: str, options: Options, folders: Sequence[str] = (".",))
         said = set(map(todo, findings))
         findings += [one for one in _open_todos(text, path) if todo(one) not in said]
     else:
-        new, findings = _python(text, path, context)
+        tool = Tool.of(PythonFile(path, text.encode()))
+        new, findings = rewrite_tool(tool) if tool else _python(text, path, context)
         new = new if new == text else with_marker(new, options.target)
     return MigratedScript(path, with_line_ends(old, new), new != text, in_reading_order(findings))
 

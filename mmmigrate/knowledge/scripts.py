@@ -35,6 +35,24 @@ RENAMED_FLAGS = {"--resume-from": "--resume", "--auto-resume": "--resume"}
 OPTIONS_FLAG = {"train": "--cfg-options", "test": "--eval-options"}
 """What `--options` meant to each tool."""
 
+TOOLS = {"train": ("train_detector(", "run_training"), "test": ("_test(", "run_testing")}
+"""For each tool, a call that it has, and the helper that takes its place."""
+IDLE_IN_TOOLS = frozenset({"fuse_module", "fuse_conv_bn", "get_root_logger", "collect_env"})
+"""No result depends on where a tool takes these from."""
+_OF_BOTH: dict[str, object] = dict(work_dir=None, cfg_options=None, gpu_ids=None, gpus=1)
+TOOL_DEFAULTS: dict[str, dict[str, object]] = {
+    "train": {
+        **_OF_BOTH,
+        **dict.fromkeys(("resume_from", "seed")),
+        **dict.fromkeys(("auto_resume", "no_validate", "validate", "deterministic", "diff_seed"), False),
+    },
+    "test": {
+        **_OF_BOTH,
+        **dict(out=None, eval=None, eval_options=None, show_score_thr=0.3, format_only=False),
+    },
+}
+"""The flags of 2.x that those helpers take, with their stock defaults."""
+
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 STOCK_SCRIPT_FOLDERS = ("tools", "demo", "tests", "docs", "docs_zh-CN", ".dev_scripts", "docker")
 """Where a checkout of mmdet has scripts of its own."""

@@ -12,7 +12,7 @@ from mmmigrate.config.options import Options
 from mmmigrate.findings import Finding, Place, Progress, has_errors
 from mmmigrate.knowledge.porting import CARRIED_SCOPE
 from mmmigrate.knowledge.releases import V2
-from mmmigrate.project import faults, forks, installable, report
+from mmmigrate.project import faults, forks, installable, report, training
 from mmmigrate.project.configs import ProjectConfigs
 from mmmigrate.project.install import Install, free_names, root_for
 from mmmigrate.project.inventory import is_below, read_inventory
@@ -24,7 +24,7 @@ from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.ports import Modules, Ports
 from mmmigrate.project.reasons import why_carried
 from mmmigrate.project.result import REPORT, MovedConfig, MovedProject, Treatment, as_one, by_cause
-from mmmigrate.project.scripts import find_scripts, imports_of_fork, move_scripts
+from mmmigrate.project.scripts import beside_configs, find_scripts, imports_of_fork, move_scripts, runs
 from mmmigrate.project.selection import Selection, select
 from mmmigrate.project.stock import Stock, ask_for_stock, release_of, wheel_of_fork
 from mmmigrate.project.verdicts import Verdicts, with_way_out
@@ -93,7 +93,7 @@ class ProjectMove:
         for install in used:
             its_plans = {planner: plan for planner, plan in plans.items() if planner.install is install}
             ports.add(code, install, its_plans.values())
-            of_install = list(forks.of_install(install, self._options))
+            of_install = [*forks.of_install(install, self._options), *training.of_fork(install.codebase)]
             findings += of_install
             for one in (one for one in moved if self._install_for(one.path) is install):
                 verdicts.add(one.path, of_install)
@@ -104,8 +104,11 @@ class ProjectMove:
         findings += [*code.findings, *verdicts.of_broken(), *forks.of_copies(inventory, self._copies_of_v3)]
         taken = {*contents.files, *code.files, *code.carried}
         first = (used or [self._install_for("")])[0]
-        scripts = move_scripts(inventory, taken, configs.options_for_scripts(code.moved), first.codebase)
-        findings += scripts.findings
+        scripts = move_scripts(inventory, taken, configs.options_for_scripts(code.moved), self._install_for)
+        for tool, lost in scripts.tools.items():
+            for name in (name for name in runnable if runs(tool, name)):
+                verdicts.add(name, lost)
+        loose: list[Finding] = []
         changed |= bool(scripts.files)
         contents.files.update({**code.files, **scripts.files})
         if changed and used and (target := self._options.target).has_mmengine:
@@ -113,9 +116,10 @@ class ProjectMove:
             contents.files.update(installable.pyproject(inventory, code, target))
             old = installable.old_setup_scripts(inventory)
             selection.skipped.update(dict.fromkeys(old, "it installed the old mmdet"))
-            loose = imports_of_fork(inventory, {*contents.files, *old}, first, code.carried)
-            # No config runs these files, so they do not fail a run that asked only for configs.
-            findings += (replace(one, severity="warning") if wanted else one for one in loose)
+            loose += imports_of_fork(inventory, {*contents.files, *old}, first, code.carried)
+        findings += (
+            beside_configs(scripts, inventory, runnable, loose) if wanted else scripts.findings + loose
+        )
         findings += self._mirror(contents, selection, code, changed, output)
         causes = by_cause(with_way_out(self._at_lasting_place(one)) for one in findings)
         has_report = changed or contents.shared or has_errors(findings)

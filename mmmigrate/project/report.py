@@ -108,7 +108,7 @@ def page(project: MovedProject, causes: Sequence[list[Finding]], source: str) ->
         (
             "Next",
             "The move is not proved yet. These make an environment for it, and then run both projects and "
-            "compare them. The project's old `tools` are for 2.x: train with those of the new mmdet.",
+            "compare them.",
             next_commands(project, source),
             "sh",
         ),

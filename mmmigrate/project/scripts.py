@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import posixpath
 import re
-from dataclasses import dataclass, field
-from typing import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Callable, Collection, Iterable, Iterator, Mapping
 
-from mmmigrate.code.rewrite import migrate_script
+from mmmigrate.code.modules.obstacles import NOT_PORTED
+from mmmigrate.code.rewrite import MAX_SCRIPT_BYTES, migrate_script
 from mmmigrate.code.script import NOT_REWRITTEN
+from mmmigrate.code.tools.script import Tool
+from mmmigrate.code.tools.stock import is_training_code
 from mmmigrate.config.embedded import is_script
 from mmmigrate.config.options import Options
 from mmmigrate.files import read_bytes
@@ -17,11 +22,14 @@ from mmmigrate.findings import Finding, MigrateError, Place
 from mmmigrate.knowledge.api import is_missing
 from mmmigrate.knowledge.porting import OTHER_TOOLBOXES
 from mmmigrate.knowledge.releases import V3
-from mmmigrate.knowledge.scripts import SHELL_SUFFIXES, STOCK_SCRIPT_FOLDERS
+from mmmigrate.knowledge.scripts import SHELL_SUFFIXES, STOCK_SCRIPT_FOLDERS, TOOLS
+from mmmigrate.knowledge.training import NO_TRAINING_CODE
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.result import REPORT
-from mmmigrate.python.codebase import Codebase, module_of
+from mmmigrate.project.training import lost_edits
+from mmmigrate.python.codebase import Codebase, module_of, parents
+from mmmigrate.python.module import Import
 from mmmigrate.source.text import MAX_FILE_BYTES
 
 _IMPORTED = re.compile(r"(?:from|import) +(mm\w+)")
@@ -31,6 +39,8 @@ _IMPORTED = re.compile(r"(?:from|import) +(mm\w+)")
 class Scripts:
     files: dict[str, bytes] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    tools: dict[str, list[Finding]] = field(default_factory=dict)
+    """The copies of mmdet's two tools, each with its lost edits that can change a result."""
 
 
 def find_scripts(inventory: Inventory) -> list[str]:
@@ -61,27 +71,56 @@ def find_scripts(inventory: Inventory) -> list[str]:
 
 
 def move_scripts(
-    inventory: Inventory, taken: Collection[str], options: Options, codebase: Codebase
+    inventory: Inventory, taken: Collection[str], options: Options, install_for: Callable[[str], Install]
 ) -> Scripts:
     """`taken` is the files that have a new text already."""
     scripts, stock, is_moved = Scripts(), [], _is_moved(inventory)
     for name in find_scripts(inventory) if options.target.has_mmengine else ():
-        root = root_of(name, inventory.mmdet_roots)
-        if root is not None and any(
+        root, install = root_of(name, inventory.mmdet_roots), install_for(name)
+        is_tool = name in (posixpath.join(root or "", f"tools/{one}.py") for one in TOOLS)
+        is_stock = root is not None and any(
             is_below(name, posixpath.join(root, one)) for one in STOCK_SCRIPT_FOLDERS
-        ):
+        )
+        if is_stock and not is_tool:
             stock.append(name)
         elif name not in taken and not (is_moved and set(name.split("/")) & set(STOCK_SCRIPT_FOLDERS)):
-            _move(inventory, name, options, scripts, [inventory.folder, inventory.path(root or "")])
-    for name in scripts.files:
-        scripts.findings += _old_imports(codebase, name, {*taken, *scripts.files})
+            _move(install, name, options, scripts, [inventory.folder, inventory.path(root or "")])
+    for name in (name for name in scripts.files if name not in scripts.tools):
+        scripts.findings += _old_imports(install_for(name).codebase, name, {*taken, *scripts.files})
     if stock:
         message = (
             f"{len(stock)} scripts in the folders of mmdet's own tools and tests stay as they are for 2.x"
         )
-        fix = "use the tools of the new mmdet; for a script of your own there, run `mmmigrate code` on it"
+        fix = "use those of the new mmdet; for a script of your own there, run `mmmigrate code` on it"
         scripts.findings.append(NOT_REWRITTEN.note(message, inventory.path(stock[0]), fix))
     return scripts
+
+
+def runs(tool: str, config: str) -> bool:
+    """Whether a copy of one of mmdet's tools serves the part of the project that holds this config."""
+    return is_below(config, re.sub(r"(^|/)tools$", "", posixpath.dirname(tool)))
+
+
+def beside_configs(
+    scripts: Scripts, inventory: Inventory, configs: Collection[str], more: Iterable[Finding]
+) -> Iterator[Finding]:
+    """The findings on scripts, and `more` of that kind, in a run that asked only for these configs.
+
+    An error stays one in a script that names such a config, or that trains or tests it in a way of its own.
+    """
+    names = [posixpath.basename(one).encode() for one in configs]
+    served = {tool for tool in inventory.scripts if any(runs(tool, config) for config in configs)}
+    lost = [one for tool in served for one in scripts.tools.get(tool, ())]
+    loops = {one for one in served - scripts.tools.keys() if posixpath.basename(one) == "train.py"}
+    for one in (*scripts.findings, *more):
+        is_apart = (
+            one.severity == "error" and one not in lost and inventory.name(one.file or ".") not in loops
+        )
+        with contextlib.suppress(MigrateError):
+            text = read_bytes(one.file or "", MAX_SCRIPT_BYTES) if is_apart else b""
+            is_apart &= not any(name in text for name in names)
+        message = f"{one.message}\nThe configs that --config names do not depend on this."
+        yield replace(one, severity="warning", message=message) if is_apart else one
 
 
 def _old_imports(codebase: Codebase, script: str, rewritten: Collection[str]) -> Iterator[Finding]:
@@ -131,10 +170,33 @@ def _is_moved(inventory: Inventory) -> bool:
     return any(b"mmmigrate" in read_bytes(inventory.path(name), MAX_FILE_BYTES) for name in reports)
 
 
-def _move(inventory: Inventory, name: str, options: Options, scripts: Scripts, folders: list[str]) -> None:
-    path = inventory.path(name)
+def _rewrite_tool(install: Install, name: str, scripts: Scripts, tool: Tool) -> tuple[str, list[Finding]]:
+    codebase, module = install.codebase, module_of(name)
+
+    def is_moved(one: Import) -> bool:
+        source = codebase.source_of(module, one)
+        if source is None:  # The script may have put a folder above it on the path.
+            places = (posixpath.join(up, one.module.replace(".", "/")) for up in parents(name))
+            source = next(filter(codebase.exists, places), None)
+        return source is not None and install.uses_stock([source, f"{source}/{one.name}"])
+
+    def is_followed(function: str) -> bool:
+        home = codebase.definition(module, ast.Name(function, ast.Load()))
+        if home is None or home.is_outside:
+            return home is not None and home.module.startswith(("mmdet", "mmcv"))
+        return is_training_code(function) or function in NO_TRAINING_CODE or codebase.in_mmdet(home.module)
+
+    followed = list(filter(is_followed, tool.replaced))
+    text, findings = tool.rewrite(is_moved, followed)
+    findings += lost_edits(codebase, [(module, one) for one in followed])
+    scripts.tools[name] = [one for one in findings if one.code == NOT_PORTED.name]
+    return text, findings
+
+
+def _move(install: Install, name: str, options: Options, scripts: Scripts, folders: list[str]) -> None:
+    path = install.inventory.path(name)
     try:
-        result = migrate_script(path, options, folders)
+        result = migrate_script(path, options, folders, partial(_rewrite_tool, install, name, scripts))
     except MigrateError as error:
         message = f"this script stays as it is: {error.finding.message}"
         scripts.findings.append(NOT_REWRITTEN.error(message, Place(path, error.finding.line)))
@@ -142,7 +204,7 @@ def _move(inventory: Inventory, name: str, options: Options, scripts: Scripts, f
     if result.changed:
         scripts.files[name] = result.text.encode()
     errors = [finding for finding in result.findings if finding.severity == "error"]
-    if len(errors) > 1:  # A copy of one of mmdet's tools has dozens.
+    if len(errors) > 1 and name not in scripts.tools:  # A training loop of its own has dozens.
         lines = [f"line {one.line}: {one.message.splitlines()[0]}" for one in errors]
         lines[3:] = [f"and {len(lines) - 3} more"] * (len(lines) > 3)
         message = "\n".join([f"{name} needs a person in {len(errors)} places", *lines])

@@ -11,7 +11,7 @@ import pytest
 from mmmigrate import MigrateError, migrate_project
 from mmmigrate.source.read.config import read_config
 from tests.conftest import TARGET
-from tests.project.fixtures import EXAMPLE, TOY_FORK, TOY_MMDET, write
+from tests.project.fixtures import EXAMPLE, write
 
 TRIPLED = """
 def tripled(cls):
@@ -195,10 +195,3 @@ def test_moved_code_loads_checkpoints_and_indexes_as_torch_2_wants(harbour, tmp_
     assert migrate_project(old, output=tmp_path / "new", to=TARGET).findings == ()
     printed = subprocess.check_output([sys.executable, "-c", USE_OLD_TORCH], cwd=tmp_path / "new", text=True)
     assert printed.splitlines()[-1] == "3 [2]"
-
-
-def test_an_edit_of_the_training_code_is_an_error(tmp_path):
-    stock = write(tmp_path / "stock", {**TOY_MMDET, "mmdet/apis/train.py": "steps = 1\n"})
-    fork = write(tmp_path / "old", {**TOY_FORK, "mmdet/apis/train.py": "steps = 2\n"})
-    errors = [one.file for one in migrate_project(fork, mmdet=stock).findings if one.severity == "error"]
-    assert errors == [str(fork / "mmdet/apis/train.py")]

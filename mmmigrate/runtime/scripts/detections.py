@@ -43,7 +43,7 @@ def class_names(holder: Any) -> Any:
     return holder.CLASSES
 
 
-def _result(model: Any, sample: Any) -> Any:
+def old_result(model: Any, sample: Any) -> Any:
     heads = [part for name, part in model.named_modules() if _HEAD.match(name)]
     counts = (getattr(part, "num_things_classes", getattr(part, "num_classes", None)) for part in heads)
     fields = dict(sample.items())
@@ -66,7 +66,7 @@ def detect_by_class(model: Any, imgs: Any) -> Any:
         steps[0]["type"] = "mmdet.LoadImageFromNDArray"
     else:
         images = [os.fspath(image) for image in images]
-    results = [_result(model, sample) for sample in inference_detector(model, images, Compose(steps))]
+    results = [old_result(model, sample) for sample in inference_detector(model, images, Compose(steps))]
     return results if isinstance(imgs, (list, tuple)) else results[0]
 
 
@@ -79,7 +79,7 @@ def detect_all(
         with torch.no_grad():
             samples = detector.test_step(batch)
         for sample in samples:
-            result = _result(detector, sample)
+            result = old_result(detector, sample)
             if show or out_dir:
                 file = out_dir and os.path.join(out_dir, os.path.basename(sample.img_path))
                 draw_detections(model, sample.img_path, result, show_score_thr, show=show, out_file=file)

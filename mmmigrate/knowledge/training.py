@@ -1,0 +1,19 @@
+"""Where 2.x had the code whose work the loops and samplers of 3.x have taken over."""
+
+from mmmigrate.knowledge.porting import TRAINING_MODULES
+
+TRAINING_FILES = (
+    *TRAINING_MODULES,
+    *("datasets/loader", "core/optimizer/builder", "core/optimizers/builder", "core/utils/dist_utils"),
+    "utils/compat_config",
+)
+NO_TRAINING_CODE = frozenset(
+    {"build_dataset", "_concat_dataset", "encode_mask_results", "collate", "reduce_mean", "get_root_logger"}
+)
+"""These stood in those files, but are carried where they are needed, or only log."""
+TRAINING_ENTRIES = {
+    "apis": ("train_detector", "single_gpu_test", "multi_gpu_test", "set_random_seed"),
+    "datasets": ("build_dataloader",),
+    "utils": ("compat_cfg",),
+}
+"""What mmdet's tools call of them, by package."""

@@ -1,0 +1,50 @@
+"""A project's edits to the training and testing code, whose work the loops of 3.x take over."""
+
+from __future__ import annotations
+
+import ast
+from typing import Iterable, Iterator
+
+from mmmigrate.code.modules.obstacles import NOT_PORTED
+from mmmigrate.code.tools.stock import AT_IMPORT, at_import, compare, is_training_code
+from mmmigrate.findings import Finding
+from mmmigrate.knowledge.training import TRAINING_ENTRIES
+from mmmigrate.python.codebase import Codebase
+
+_FIX = "redo the edit in a hook; `mmmigrate verify --against` shows whether it matters"
+
+
+def of_fork(codebase: Codebase) -> Iterator[Finding]:
+    starts = [(f"{codebase.mmdet}/{part}", one) for part, names in TRAINING_ENTRIES.items() for one in names]
+    return lost_edits(codebase, starts)
+
+
+def lost_edits(codebase: Codebase, starts: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+    """In what these names of these modules stand for, and in the training code that it calls."""
+    pending, seen = list(starts), set()
+    for module, name in pending:  # It grows.
+        found = codebase.definition(module, ast.Name(name, ast.Load())) if is_training_code(name) else None
+        if found is None or found.is_outside or not found.name or found in seen:
+            continue
+        seen.add(found)
+        file = codebase.file(found.module)
+        node = file.definitions.get(found.name) or file.assigned.get(found.name)
+        if node is None:
+            continue
+        comparison = compare(name, [node])
+        pending += [(found.module, one) for one in sorted(comparison.names())]
+        places = [one.node for one in comparison.edits] or [node] * (not comparison.is_whole)
+        if places and codebase.is_edited(found.module):
+            what = "is edited here" if comparison.edits else "lacks a step that it had"
+            lines = ", ".join(str(file.place(one).line) for one in places[1:])
+            message = f"mmdet's `{name}` {what}, and the new release does that job with its own code"
+            message += f"\nFurther edits are on line {lines}." * bool(lines)
+            yield NOT_PORTED.error(message, file.place(places[0]), _FIX)
+    for module in sorted({one.module for one in seen if codebase.in_mmdet(one.module)}):
+        file = codebase.file(module)
+        edits = compare(AT_IMPORT, at_import(file.tree)).edits if codebase.is_edited(module) else []
+        for edit in edits[:1]:
+            message = "this line ran with mmdet's training code, whose job the new release does with its own"
+            yield NOT_PORTED.error(
+                message, file.place(edit.node), "move it into a module in `custom_imports`"
+            )
