@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Iterator
 
 from mmmigrate.env.project import Project
-from mmmigrate.findings import Code, Finding
+from mmmigrate.files import read_bytes
+from mmmigrate.findings import Code, Finding, MigrateError
 from mmmigrate.knowledge.environments import STOCK_EXTENSIONS
 
 NO_OPERATOR = Code("no-operator", "A project compiles an operator of its own, which has no PyTorch version.")
 
 STOCK_KERNELS = Path(__file__).parents[1] / "knowledge/stock_kernels.json"
+_MAX_SOURCE_BYTES = 2**24
 _DECLARED = re.compile(rb"""(?:Extension|extension|_ext)\(\s*(?:name *= *)?['"](?:[\w.]*\.)?(\w+)['"]""")
 _IMPORT = re.compile(rb"^([ \t]*)(?:from|import) (?:\([^)]*\)|[^\n#(])+", re.MULTILINE)
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -50,24 +53,28 @@ def extensions_of(project: Project) -> tuple[dict[str, bool], list[Finding]]:
                 # Inside a `try`, the project has its own way to do without.
                 if name in extensions or (statement[1] and name not in STOCK_EXTENSIONS):
                     continue
-                edited = _edited_kernels(project, file) if name in STOCK_EXTENSIONS else None
+                edited = edited_kernel(project.folder / file) if name in STOCK_EXTENSIONS else None
                 extensions[name] = name in STOCK_EXTENSIONS and not edited
                 if not extensions[name]:
                     cause = "has other kernels than the stock one" if edited else "is the project's own"
                     message = f"the extension `{name}` {cause}, so a model that calls it stops"
                     fix = "if a config needs it, compile it into the environment"
-                    findings.append(NO_OPERATOR.warning(message, project.folder / (edited or file), fix))
+                    findings.append(NO_OPERATOR.warning(message, edited or project.folder / file, fix))
     return extensions, findings
 
 
-def _edited_kernels(project: Project, importer: str) -> str | None:
+def edited_kernel(importer: Path) -> Path | None:
     """The file with a kernel that no release had, among the sources beside the module that imports them."""
     stock = set(json.loads(STOCK_KERNELS.read_bytes()))
-    for folder in list(PurePosixPath(importer).parents)[:2]:
-        prefix = f"{folder / 'src'}/"
-        sources = [
-            name for name in project.names if name.startswith(prefix) and name.endswith((".cu", ".cuh"))
-        ]
+    for folder in list(importer.parents)[:2]:
+        files = (folder / "src").rglob("*.cu*")
+        sources = sorted(one for one in files if one.suffix in (".cu", ".cuh") and one.is_file())
         if sources:
-            return next((name for name in sources if set(fingerprints(project.read(name))) - stock), None)
+            return next((one for one in sources if set(fingerprints(_read(one))) - stock), None)
     return None
+
+
+def _read(path: Path) -> bytes:
+    with contextlib.suppress(MigrateError):
+        return read_bytes(path, _MAX_SOURCE_BYTES)
+    return b""

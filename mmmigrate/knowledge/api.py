@@ -104,7 +104,7 @@ NAMES = [
     *_rows("mmcv", None, (), """
         DataContainer Registry build_from_cfg build_model_from_cfg HOOKS Hook OPTIMIZERS OPTIMIZER_BUILDERS
         DefaultOptimizerConstructor auto_fp16 force_fp32 cast_tensor_type get_logger jit LogBuffer
-        save_checkpoint""", adapter=True),
+        save_checkpoint obj_from_dict""", adapter=True),
     *_rows("mmcv", None, (), "DeformRoIPooling DeformRoIPoolingPack ModulatedDeformRoIPoolingPack Runner"),
 
     *_rows("mmdet", HELPERS, IN_SCRIPTS, """
@@ -177,10 +177,10 @@ GONE_MODULES = {
     **{
         f"mmcv.{name}": Module()
         for name in """
-        engine device cnn.utils.weight_init cnn.utils.sync_bn cnn.bricks.registry cnn.builder runner.hooks
-        runner.hooks.hook runner.hooks.logger runner.checkpoint runner.optimizer runner.dist_utils
-        runner.fp16_utils runner.base_module runner.utils utils.config utils.logging utils.registry utils.path
-        utils.misc utils.parrots_wrapper parallel.data_container
+        engine device cnn.weight_init cnn.utils.weight_init cnn.utils.sync_bn cnn.bricks.registry cnn.builder
+        runner.hooks runner.hooks.hook runner.hooks.logger runner.checkpoint runner.optimizer
+        runner.dist_utils runner.fp16_utils runner.base_module runner.utils utils.config utils.logging
+        utils.registry utils.path utils.misc utils.parrots_wrapper parallel.data_container
         """.split()  # noqa: SIM905
     },
 }

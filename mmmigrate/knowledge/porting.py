@@ -14,6 +14,24 @@ CARRIED_SCOPE = "carried"
 FIRST_WITH_PLAIN_COCO_API = (2, 12)
 SNAKE_CASE_COCO = {"pycocotools.coco.COCO": "mmdet.datasets.api_wrappers.COCO"}
 
+FIRST_WITH_MMCV_1 = (2, 3)
+"""Earlier releases compiled their own operators, and took a GPU for granted."""
+CHANGED_SINCE_MMCV_0 = ("impad", "impad_to_multiple")
+"""The adapters' `mmcv0` module has these."""
+
+TYPES_BY_ATTRIBUTE: dict[str, Kind] = {
+    "core/bbox/assigners": "model",
+    "core/bbox/samplers": "model",
+    "ops": "model",
+    "datasets": "data",
+}
+"""The packages in which 0.6 and 1.x look a type up with `getattr`, where 2.x has a registry."""
+EARLY_REGISTRIES = ("utils/registry", "models/registry")
+"""Where 0.6 and 1.x define their own `Registry`."""
+EARLY_EVALUATION = "core/evaluation/eval_hooks"
+"""Up to 1.0, its hooks did what a dataset's `evaluate` does later."""
+FIRST_WITH_EVALUATE = (1, 1)
+
 OTHER_TOOLBOXES = frozenset({"mmseg", "mmcls", "mmpose", "mmaction", "mmdet3d", "mmocr", "mmedit", "mmtrack"})
 """Their releases for mmcv 1.x cannot be installed beside 3.x."""
 

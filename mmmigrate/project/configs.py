@@ -14,9 +14,9 @@ from mmmigrate.config.options import Options
 from mmmigrate.config.own_code import migrate_beside_own_code
 from mmmigrate.findings import Code, Finding, MigrateError, Place, Progress
 from mmmigrate.inspect.versions import infer
-from mmmigrate.knowledge.releases import V2
+from mmmigrate.knowledge.releases import V2, Release
 from mmmigrate.parallel import on_all_cores
-from mmmigrate.project import faults
+from mmmigrate.project import faults, operators
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Carried, Planner
 from mmmigrate.project.ports import Ports
@@ -69,11 +69,15 @@ class ProjectConfigs:
         self.planners: dict[Config, Planner] = {}
         """For the configs that are not written for 3.x already."""
         self._is_v1: set[Config] = set()
+        """Those of 0.6 and 1.x that the config rules take, as they need no own code."""
         for config, name in selection.places.items():
             versions = infer(config, options.source or installs[config].release)
             if not versions.source.has_mmengine:
-                self.planners[config] = Planner(config, name, installs[config])
-                self._is_v1.update([config] * versions.source.counts_background)
+                planner = self.planners[config] = Planner(config, name, installs[config])
+                if versions.source.counts_background and not (
+                    options.target.has_mmengine and _carries_early_code(planner, versions.source)
+                ):
+                    self._is_v1.add(config)
         self._carried = self._decide()
         self._bases: dict[Config, Migration] = {}
 
@@ -182,7 +186,8 @@ class ProjectConfigs:
         if more != carried:
             self._carried[config], migration = more, self._with_plan(planner, more, options)
             migration.findings += _refused_by_v2(planner, options)
-        migration.findings += faults.of_plan(planner, planner.plan(more))
+        plan = planner.plan(more)
+        migration.findings += [*faults.of_plan(planner, plan), *operators.of_plan(planner, plan)]
         return migration
 
     def _with_plan(self, planner: Planner, carried: Carried, options: Options) -> Migration:
@@ -250,6 +255,15 @@ class ProjectConfigs:
             if progress and len(configs) > 2 * _CHUNK:
                 progress("Migrating", index + 1, len(configs))
             yield configs[index], outcome
+
+
+def _carries_early_code(planner: Planner, written_for: Release) -> bool:
+    install = planner.install
+    own = sorted(one.place for one in planner.providers.values() if planner.is_own(one))
+    if own and not install.codebase.has_mmdet and (install.is_early or not install.release):
+        reason = f"this has to be carried with the code of {written_for.major}.x around it"
+        raise ask_for_stock(reason, own[0], install.release or written_for, install.pinned)
+    return install.is_early and install.codebase.has_mmdet and any(planner.needed)
 
 
 def _without_equal(planner: Planner, migration: Migration) -> Carried:

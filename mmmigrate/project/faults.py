@@ -169,7 +169,7 @@ def _own_settings(planner: Planner) -> Iterator[Finding]:
 
 
 def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[Finding]:
-    """For code of 0.6 or 1.x, and for a target of 2.x, where nothing is ported or carried."""
+    """For a target of 2.x, and for a config of 1.x on a later mmdet, where nothing is ported or carried."""
     install, codebase = planner.install, planner.install.codebase
     for (_, name), provider in planner.providers.items():
         is_in_fork = codebase.in_mmdet(provider.module)
@@ -178,8 +178,9 @@ def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[F
         ):
             continue
         if is_v1:
-            message = f"{name} is the project's own code for 0.6 or 1.x, which is not ported"
-            yield NOT_PORTED.error(message, provider.place, f"port it to mmdet {target} by hand")
+            message = f"{name} is the project's own code for 0.6 or 1.x, which {target} cannot run as it is"
+            fix = "move to 3.3, which carries it; a plugin needs a checkout of its release as --mmdet"
+            yield NOT_PORTED.error(message, provider.place, fix)
         elif is_in_fork:
             message = f"{name} is in the project's own mmdet, whose place stock {target} takes"
             yield NOT_PORTED.error(

@@ -12,7 +12,7 @@ from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.porting import TRAINING_MODULES
-from mmmigrate.knowledge.releases import V2, Release, parse_release
+from mmmigrate.knowledge.releases import Release, parse_release
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, root_of
 from mmmigrate.python.module import PythonFile
@@ -68,7 +68,7 @@ def of_install(install: Install, options: Options) -> Iterator[Finding]:
         message = f"the project is written for {written_for}, and will compute as it did on {install.release}"
         yield OTHER_RELEASE.warning(message, stock.path, f"give mmdet {written_for} as --mmdet")
     if install.kind == "fork" and not stock:
-        is_carried = options.target.has_mmengine and not (install.release or V2).counts_background
+        is_carried = options.target.has_mmengine
         fate = (
             "all its parts count as edited; edits to its training code are lost"
             if is_carried

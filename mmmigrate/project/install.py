@@ -7,7 +7,9 @@ import re
 from functools import cached_property
 from typing import Iterable, Iterator, Literal
 
+from mmmigrate.code.modules.calls import Calls
 from mmmigrate.code.modules.carry import Package
+from mmmigrate.code.modules.extensions import Extensions
 from mmmigrate.code.modules.hooks import reached_by_hooks
 from mmmigrate.code.modules.port import Porter
 from mmmigrate.code.modules.reach import Reach
@@ -18,7 +20,7 @@ from mmmigrate.knowledge.porting import Kind
 from mmmigrate.knowledge.releases import FORK, V2, V3, Release, parse_release
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.stock import Stock, pinned_version, release_of
-from mmmigrate.python.codebase import Codebase
+from mmmigrate.python.codebase import Codebase, Symbol
 from mmmigrate.python.module import Import
 from mmmigrate.python.patches import Patch
 
@@ -42,12 +44,19 @@ class Install:
         stated = release_of(own, root) if root is not None else None
         # The code that is carried decides, whatever the configs were written for.
         self.release = stated or (stock and stock.release) or named or parse_release(self.pinned)
-        self.types = Types(self.codebase)
+        self.is_early = (self.release or V2).counts_background
+        """Whether that is 0.6 or 1.x."""
+        self.types = Types(self.codebase, self.is_early)
+        self.extensions = Extensions(self.codebase, inventory.extensions)
         self.reach = Reach(self.codebase, self.types)
         self.porter = Porter(
-            self.codebase, self.reach, lambda name: any(signature(name, one) for one in (V3, FORK))
+            self.codebase,
+            self.reach,
+            self.extensions,
+            lambda name: any(signature(name, one) for one in (V3, FORK)),
         )
-        self.package = Package(package, self.codebase, self.reach, self.release or V2)
+        self.package = Package(package, self.codebase, self.reach, self.extensions, self.release or V2)
+        self.calls = Calls(self.codebase, self.types, self.reach, self.extensions)
         self._has_edits: dict[str, bool] = {}
         self._reached: dict[str, dict[Kind, Place]] = {}
 
@@ -115,15 +124,29 @@ class Install:
         return self.patching(self.types.loaded)
 
     @cached_property
+    def builders(self) -> dict[str, Symbol]:
+        """The functions that the adapters call, by their names in the index of the carried package."""
+        found = {"BUILD_DATASET": self._dataset_builder()}
+        for module in ("core/optimizer/builder", "apis/train") if self.is_early else ():
+            if "build_optimizer" in self.codebase.file(self.in_mmdet(module)).definitions:
+                found.setdefault("BUILD_OPTIMIZER", Symbol(self.in_mmdet(module), "build_optimizer"))
+        return found
+
+    @property
     def dataset_builder(self) -> str:
-        """The module whose `build_dataset` the project trains with."""
+        return self.builders["BUILD_DATASET"].module
+
+    def _dataset_builder(self) -> Symbol:
+        """The function that the project trains with."""
         for script in self.types.main_scripts:
             one = self.codebase.file(script).bindings.get("build_dataset")
             source = one and self.codebase.source_of(script, one)
             target = self.codebase.lookup(source, "build_dataset") if source else None
             if target and not self.codebase.in_mmdet(target.module):
-                return target.module
-        return self.in_mmdet("datasets/builder")
+                return target
+        if self.is_early and not self.codebase.exists(self.in_mmdet("datasets/builder")):
+            return Symbol(self.in_mmdet("datasets/utils"), "get_dataset")
+        return Symbol(self.in_mmdet("datasets/builder"), "build_dataset")
 
     @cached_property
     def settings_read(self) -> dict[str, str]:

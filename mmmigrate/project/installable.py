@@ -45,11 +45,15 @@ include = {packages}
 
 
 def old_setup_scripts(inventory: Inventory) -> list[str]:
-    """Those that installed a fork as mmdet. One that compiles operators is still of use."""
+    """Those that installed a fork as mmdet. One that compiles operators outside it is still of use."""
     names = (posixpath.join(root, "setup.py") for root in inventory.mmdet_roots)
     texts = {name: inventory.modules[name].read() for name in names if name in inventory.modules}
     is_mmdet = re.compile(rb"""name *= *['"]mmdet['"]|mmdet/version\.py""").search
-    return [name for name, text in texts.items() if is_mmdet(text) and not declared_extensions(text)]
+    return [name for name, text in texts.items() if is_mmdet(text) and not _compiles_more(text)]
+
+
+def _compiles_more(setup: bytes) -> bool:
+    return bool(declared_extensions(setup)) and not re.search(rb"mmdet[./]ops", setup)
 
 
 def _requirement(package: str, target: Target) -> str:

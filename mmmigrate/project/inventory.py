@@ -148,7 +148,7 @@ def _classify(inventory: Inventory, name: str, content: bytes) -> None:
         inventory.configs.append(name)
         return
     elif _USES_MMDET.search(content) and (name.endswith(".ipynb") or b"__main__" in content):
-        inventory.scripts.append(name)
+        inventory.scripts += [name] * (posixpath.basename(name) != "setup.py")
     if name.endswith(".py"):
         inventory.modules[name] = Entry(inventory.path(name), partial(bytes, content))
         inventory.extensions |= declared_extensions(content)

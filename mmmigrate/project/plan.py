@@ -14,7 +14,10 @@ from mmmigrate.inspect.datasets import datasets, leaf_datasets
 from mmmigrate.inspect.own_types import NamedType, named_types
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.porting import (
+    EARLY_EVALUATION,
+    EARLY_REGISTRIES,
     FIRST_DETECTING_AS_V3,
+    FIRST_WITH_EVALUATE,
     FIRST_WITH_INIT_CFG,
     PLAIN_INPUTS,
     PLAIN_TRANSFORMS,
@@ -150,14 +153,30 @@ class Planner:
             for one in self.types
             if one.must_be_registered and (one.kind, one.name) not in self.providers and "." not in one.name
             if not is_stock(one.name) or (has_source and one.kind != "hook" and one.name not in _UNREGISTERED)
+            if not self._is_only_read(one)
         ]
+
+    def _is_only_read(self, one: NamedType) -> bool:
+        """A head may take a weight out of the settings of a loss, and never build that loss."""
+        key, codebase = one.path[-1], self.install.codebase
+        if not key.startswith("loss_"):
+            return False
+        modules = self.install.reach.of(provider.module for provider in self.of_kind("model").values())
+        files = [file for file in map(codebase.file, modules) if key in file.text]
+        takers = (f for file in files for f in ast.walk(file.tree) if getattr(f, "name", "") == "__init__")
+        nodes = [node for function in takers for node in ast.walk(function)]
+        uses = [node for node in nodes if getattr(node, "id", "") == key]
+        indexed = {node.value for node in nodes if isinstance(node, ast.Subscript)}
+        return bool(uses) and indexed.issuperset(uses)
 
     @cached_property
     def registering(self) -> list[str]:
         """The loaded modules that may register the unknown types in ways that only running would show."""
         codebase = self.install.codebase
         loaded = sorted(self.imported | self.install.types.loaded) if self.unknown else []
-        return [one for one in loaded if codebase.is_edited(one) and codebase.file(one).registers_unseen]
+        stock = tuple(map(self.install.in_mmdet, (*EARLY_REGISTRIES, "core/optimizer")))
+        own = (one for one in loaded if codebase.is_edited(one) and not one.startswith(stock))
+        return [one for one in own if codebase.file(one).registers_unseen]
 
     def _portable(self, kind: Kind) -> dict[tuple[Kind, str], Provider] | None:
         """The project's own types of a kind, if all of them can be ordinary modules of 3.x."""
@@ -206,6 +225,8 @@ class Planner:
         is_early = (install.release or FIRST_DETECTING_AS_V3) < FIRST_DETECTING_AS_V3
         # Stock heads have changed since, so a project's parts keep those that they were measured with.
         model |= is_early and install.codebase.has_mmdet and bool(own_model or own_data or data)
+        if install.is_early:  # Its model and its data agree on labels and boxes only with each other.
+            model = data = model or data or any(map(self.is_own, self.providers.values()))
         return Carried(model, data)
 
     @cached_property
@@ -214,6 +235,13 @@ class Planner:
         codebase = self.install.codebase
         modules = self.install.reach.of(one.module for one in self.of_kind("model").values())
         return any("ori_filename" in codebase.file(one).strings for one in modules if codebase.is_edited(one))
+
+    @property
+    def needs_early_optimizer(self) -> bool:
+        """Whether only the `build_optimizer` of 1.x gives what the config's optimizer was."""
+        is_own = any(map(self.is_own, self.of_kind("optimizer").values()))
+        is_special = is_own or bool(self.tree.find("optimizer.paramwise_options"))
+        return is_special and "BUILD_OPTIMIZER" in self.install.builders
 
     def widened(self, carried: Carried) -> Carried:
         """One side can be carried without the other only if plain images and boxes pass between them."""
@@ -231,7 +259,7 @@ class Planner:
         seeds: set[str] = set()
         sides: tuple[tuple[Kind, bool, tuple[str, ...]], ...] = (
             ("model", carried.model, ("models/builder", "core/mask/structures")),
-            ("data", carried.data, ("datasets/pipelines/compose",)),
+            ("data", carried.data, ("datasets/pipelines/compose", "datasets/transforms")),
         )
         for kind, is_carried, always in sides:
             if is_carried:
@@ -240,6 +268,10 @@ class Planner:
             else:
                 ported.update(self._portable(kind) or {})
         seeds.update([install.dataset_builder] * carried.data)
+        if carried.data and (install.release or V2) < FIRST_WITH_EVALUATE:
+            seeds.add(install.in_mmdet(EARLY_EVALUATION))
+        if carried.model and self.needs_early_optimizer:
+            seeds.add(install.builders["BUILD_OPTIMIZER"].module)
         for key, provider in {**self.of_kind("hook"), **self.of_kind("optimizer")}.items():
             # 3.x's version of this hook knows the heads that it should pass over only by their new classes.
             is_own = self.is_own(provider) and not self.is_taken_for_stock(provider)

@@ -137,12 +137,12 @@ class Ports:
                 module, lambda other: self._name(install, other), self._safe_load
             )
             code.ported[old] = new
-            found = obstacles.in_module(install.package, module, install.inventory.extensions)
+            found = obstacles.in_module(install.package, module, install.inventory.extensions, False)
             code.findings += (one for one in found if one.code == obstacles.COMPILED_OPERATOR.name)
             _forward(code, install, module, new, name)
             for folder in (folder for folder in parents(new) if folder and new != old):
                 code.files.setdefault(f"{folder}/__init__.py", b"")
-        code.packages.update(obstacles.packages_needed(codebase, modules))
+        code.packages.update(obstacles.packages_needed(install.package, modules))
 
     def _carry(self, code: Modules, install: Install, plans: list[Plan]) -> None:
         codebase, package, inventory = install.codebase, install.package, install.inventory
@@ -162,7 +162,7 @@ class Ports:
             for name, providers in install.types.providers.items()
             if any(one.module not in modules and codebase.is_edited(one.module) for one in providers)
         ]
-        code.files.update(package.files(modules, registered, left, install.dataset_builder, self._safe_load))
+        code.files.update(package.files(modules, registered, left, install.builders, self._safe_load))
         if any(plan.is_patched for plan in plans):
             code.files.update(package.stock_types(registered))
         for module in sorted(filter(codebase.file_name, modules)):
@@ -179,7 +179,7 @@ class Ports:
                         code.copies[posixpath.join(posixpath.dirname(new), posixpath.basename(name))] = name
         for provider in named.values():
             code.findings += obstacles.in_type(codebase, provider)
-        code.packages.update(obstacles.packages_needed(codebase, modules))
+        code.packages.update(obstacles.packages_needed(package, modules))
         for name in licences(inventory, codebase.root):
             code.copies[f"{package.name}/{posixpath.basename(name)}"] = name
         if install.kind != "fork" and install.stock and install.stock.licence and codebase.mmdet in modules:

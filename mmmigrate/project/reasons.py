@@ -47,6 +47,8 @@ def _own_causes(planner: Planner, kind: Kind) -> Iterator[str]:
 def _of_type(planner: Planner, provider: Provider) -> str:
     install, codebase = planner.install, planner.install.codebase
     name, kind, *_ = provider.registration
+    if install.porter.is_own(provider.module) and install.is_early:
+        return f"{name} is the project's own, and code of 0.6 and 1.x is never ported"
     if install.porter.is_own(provider.module):
         return f"{name} is the project's own, and {_PORTABLE[kind]}"
     edited = sorted(filter(codebase.is_edited, install.reach.of([provider.module])))

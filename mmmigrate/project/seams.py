@@ -11,6 +11,7 @@ from mmmigrate.inspect.datasets import is_wrapper, leaves, nested
 from mmmigrate.inspect.own_types import named_types
 from mmmigrate.inspect.stand_ins import HIDDEN, StandIns
 from mmmigrate.knowledge.datasets import SPLITS
+from mmmigrate.knowledge.releases import BACKGROUND_LAST
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.rules.rule import Migration, apply_rules, as_ours
 from mmmigrate.rules.v2_to_v3.evaluators import BEST_KEYS, LOOP_KEYS
@@ -19,6 +20,7 @@ from mmmigrate.source.tree import ConfigDict, as_list, clone, replacing, walk
 
 _POOLS = re.compile(r"(?i)adaptive_?(avg|max)_?pool")
 _NORMS = re.compile(r"BatchNorm|\bBN\b|norm_cfg")
+_FOR_AN_IMAGE = ("img_scale", "img_norm_cfg", "size_divisor", "resize_keep_ratio")
 _FOR_THE_HOOK = ("type", "tmpdir", "gpu_collect", "broadcast_bn_buffer")
 
 
@@ -34,7 +36,12 @@ def migrate_with_plan(
         tree["custom_imports"]["imports"] = replacing(tree["custom_imports"].get("imports"), list(imports))
     elif imports is not None and "custom_imports" in tree:
         tree["custom_imports"]["imports"] = []
-    restorers = [_hide_types(tree, plan, scope)]
+    restorers = [_hide_types(tree, plan, scope, planner.install.is_early)]
+    if planner.install.is_early and any(plan.carried):
+        # The rules see only its schedule and its hooks, and must not look for heads to convert.
+        options = replace(options, source=BACKGROUND_LAST, geometry=None)
+        if plan.carried.model and planner.needs_early_optimizer:
+            restorers.append(_hide_optimizer(tree["optimizer"], scope))
     if plan.carried.model and tree.dict_at("model") is not None:
         restorers.append(_hide_model(tree, scope))
         # Its checkpoints fit it as they are.
@@ -58,6 +65,8 @@ def migrate_with_plan(
         as_ours(batches, migration)
         apply_rules([], migration)
     migration.original = config.tree
+    if planner.install.is_early and any(plan.carried):
+        migration.model_is_v1 = True  # Its `num_classes` still counts the background.
     return migration
 
 
@@ -73,7 +82,7 @@ def _scoped(cfg: ConfigDict, scope: str, key: str = "type") -> None:
         cfg[key] = replacing(cfg[key], f"{scope}.{cfg[key].replace('mmdet.', '', 1)}")
 
 
-def _hide_types(tree: ConfigDict, plan: Plan, scope: str) -> Callable[[ConfigDict], None]:
+def _hide_types(tree: ConfigDict, plan: Plan, scope: str, is_early: bool) -> Callable[[ConfigDict], None]:
     """For the ported types, and for carried hooks and optimizers."""
     stand_ins = StandIns()
     for one in named_types(tree):
@@ -84,8 +93,19 @@ def _hide_types(tree: ConfigDict, plan: Plan, scope: str) -> Callable[[ConfigDic
             if one.path == ("model", "backbone") and tree["model"].get("pretrained"):
                 tree["model"].move("pretrained", one.cfg)  # 2.x's detectors did this.
         elif key in plan.carried_types and one.kind in ("hook", "optimizer") and len(one.path) == 1:
-            stand_ins.hide(one, afterwards=f"{scope}.{one.name}")
+            stand_ins.hide(one, afterwards=None if is_early else f"{scope}.{one.name}")
     return stand_ins.restore
+
+
+def _hide_optimizer(optimizer: ConfigDict, scope: str) -> Callable[[ConfigDict], None]:
+    options = optimizer.pop("paramwise_options", None)
+
+    def restore(config: ConfigDict) -> None:
+        if wrapper := config.dict_at("optim_wrapper"):
+            wrapper["constructor"] = f"{scope}.OptimizerBuilder"
+            wrapper.update(dict(paramwise_cfg=options) if options else {})
+
+    return restore
 
 
 def _hide_model(tree: ConfigDict, scope: str) -> Callable[[ConfigDict], None]:
@@ -151,6 +171,13 @@ def _hide_data(tree: ConfigDict, scope: str) -> Callable[[ConfigDict], None]:
 def _offer_pipeline(config: ConfigDict, dataset: ConfigDict, scope: str) -> None:
     """mmdet's inference functions take the test set's pipeline, and swap its first step for their own."""
     old = next((one["pipeline"] for one in leaves(dataset) if "pipeline" in one), None)
+    early = next((one for one in leaves(dataset) if {"img_scale", "img_norm_cfg"} <= one.keys()), None)
+    if old is None and early:
+        settings = {key: clone(early[key]) for key in _FOR_AN_IMAGE if key in early}
+        dataset["pipeline"] = [
+            dict(type="LoadImageFromFile"),
+            dict(type=f"{scope}.ImageTransform", **settings),
+        ]
     if old is None or (is_wrapper(dataset) and "pipeline" in dataset):
         return
 

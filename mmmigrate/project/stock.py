@@ -15,11 +15,14 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Iterator, Mapping
 
+from packaging.version import Version
+
 from mmmigrate.env import release as versions
 from mmmigrate.env.cache import cache_folder
 from mmmigrate.env.interpreter import Interpreter
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Code, MigrateError, Where
+from mmmigrate.knowledge.environments import checkout_command
 from mmmigrate.knowledge.releases import V2, Release, last_version, parse_release
 from mmmigrate.project.inventory import Inventory
 from mmmigrate.python.codebase import Entry
@@ -68,6 +71,10 @@ def _read(path: str) -> bytes:
 
 
 def ask_for_stock(reason: str, at: Where, release: Release | None, pinned: str | None) -> MigrateError:
+    if release and release.counts_background:  # pip has none of these.
+        command = checkout_command(Version(str(release)))
+        fix = f"{command}\nthen add --mmdet mmdetection; if it was written on another release, take that"
+        return NEEDS_STOCK.refusal(f"{reason}, and the project has no whole copy of mmdet", at, fix)
     is_pinned = pinned and parse_release(pinned) == release and (release or V2) >= _FIRST_WHEEL
     version = pinned if is_pinned else last_version(max(release or V2, _FIRST_WHEEL))
     guess = "" if release else "\nNothing in the project names its release. If it is another, take that."

@@ -170,7 +170,7 @@ def test_a_module_keeps_its_encoding_and_line_ends(example, tmp_path, encoding, 
     ("line", "code"),
     [
         ("from . import pool_cuda; pool_cuda.run", "compiled-operator"),
-        ("import FastPool", "compiled-operator"),
+        ("import FastPool; FastPool.run()", "compiled-operator"),
         ("from .lost import thing; thing()", "missing-module"),
         ("from mmseg.ops import resize; resize()", "not-ported"),
         ("class Mine(DeformConv): size = lambda self: self.deformable_groups", "not-ported"),
@@ -336,7 +336,7 @@ def test_a_config_that_cannot_be_read_stops_no_other(move):
     assert [one.path for one in moved.configs] == ["configs/toy.py"]
 
 
-@pytest.mark.parametrize(("version", "to"), [("1.2.0", "3.3"), ("2.3.0", "2.28")])
+@pytest.mark.parametrize(("version", "to"), [("1.2.0", "2.28"), ("2.3.0", "2.28")])
 def test_own_code_that_is_out_of_scope_is_an_error_at_its_line(move, tmp_path, version, to):
     moved = move({**TOY_FORK, "mmdet/version.py": f"__version__ = '{version}'\n"}, to=to)
     assert ("not-ported", "toy.py", 7) in said(moved)

@@ -63,7 +63,7 @@ def test_a_checkout_of_3x_may_hold_an_old_config(move):
 
 
 def test_an_uncompared_fork_whose_edits_are_lost_fails(move):
-    moved = move({**TOY_FORK, "mmdet/version.py": "__version__ = '1.2.0'\n"})
+    moved = move({**TOY_FORK, "mmdet/version.py": "__version__ = '1.2.0'\n"}, to="2.28")
     errors = [one for one in moved.findings if one.code in ("fork-not-compared", "not-ported")]
     assert {(one.code, one.severity) for one in errors} == {
         ("fork-not-compared", "error"),

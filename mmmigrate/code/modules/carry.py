@@ -10,26 +10,39 @@ from pathlib import Path
 from typing import Collection, Iterable, Mapping, Sequence
 
 from mmmigrate.code.modules import new_torch
+from mmmigrate.code.modules.extensions import Extensions
 from mmmigrate.code.modules.reach import Reach
 from mmmigrate.code.modules.types import Provider
 from mmmigrate.code.modules.version_checks import drop_mmcv_checks
 from mmmigrate.knowledge.aliases import FORKED_API_VERSIONS
 from mmmigrate.knowledge.api import GONE_MODULES, is_lost, row_of
 from mmmigrate.knowledge.porting import (
+    CHANGED_SINCE_MMCV_0,
+    EARLY_REGISTRIES,
+    FIRST_WITH_MMCV_1,
     FIRST_WITH_PLAIN_COCO_API,
     OTHER_TOOLBOXES,
     SNAKE_CASE_COCO,
 )
+from mmmigrate.knowledge.releases import Release
 from mmmigrate.python.codebase import Codebase, Symbol, parents, sets_all
 from mmmigrate.python.editor import Editor
 from mmmigrate.python.imports import Successor, moved, redirect_imports
 from mmmigrate.python.module import Import, PythonFile
+from mmmigrate.runtime.mends.source import choose_cpu_without_gpu, open_operators_to_any_device
 
 ADAPTERS = Path(__file__).parents[2] / "runtime" / "carried"
+OPERATORS = ADAPTERS.parent / "ops"
 MARK = "Made by mmmigrate."
 """In the `__init__.py` of each package that is written, by which a later run knows it."""
 
 STOCK_TYPES = "stock_types"
+COMPILED = "compiled"
+"""The folder with a module for each extension. A build of that name, put beside it, takes its place."""
+_EXTENSION = """from {package}.adapters.extensions import functions_of
+
+__getattr__ = functions_of(__name__, is_known={is_known})
+"""
 _INIT = f'''"""Code for MMDetection {{release}}, carried to 3.x. A config names its types as `{{name}}.Type`.
 
 {MARK}
@@ -50,7 +63,10 @@ def python_name(path: str) -> str:
 
 
 class Package:
-    def __init__(self, name: str, codebase: Codebase, reach: Reach, release: tuple[int, int]) -> None:
+    def __init__(
+        self, name: str, codebase: Codebase, reach: Reach, extensions: Extensions, release: Release
+    ) -> None:
+        self.extensions = extensions
         self.name, self.codebase, self.reach, self.release = name, codebase, reach, release
 
     def _inner_name(self, module: str) -> str:
@@ -59,7 +75,7 @@ class Package:
         inner = python_name(module[len(root) :] if is_inside else f"outer/{module}")
         return (
             f"own.{inner}"
-            if inner.partition(".")[0] in ("adapters", "index", "registry", STOCK_TYPES)
+            if inner.partition(".")[0] in ("adapters", "index", "registry", STOCK_TYPES, COMPILED)
             else inner
         )
 
@@ -77,6 +93,8 @@ class Package:
             # A backbone is often registered with several toolboxes at once.
             stand_in = "get_logger" if name == "get_root_logger" else "UNUSED" if name.isupper() else None
             return Successor(adapters, stand_in) if stand_in else None
+        if dotted.startswith("mmcv.") and name in CHANGED_SINCE_MMCV_0 and self.release < FIRST_WITH_MMCV_1:
+            return Successor(f"{self.name}.adapters.mmcv0", name)
         if (row := row_of(dotted)) and row.adapter:
             return Successor(adapters, row.adapter)
         if is_lost(dotted):
@@ -90,12 +108,12 @@ class Package:
         modules: Collection[str],
         types: Iterable[Provider],
         left: Iterable[str],
-        builder: str,
+        builders: Mapping[str, Symbol],
         safe_load: str | None,
     ) -> dict[str, bytes]:
         """Each file of the package.
 
-        `left` is the project's types that are not in it, and `builder` the module of its `build_dataset`.
+        `left` is the project's types that are not in it, and `builders` the functions that the adapters call.
         """
         modules = [module for module in modules if self._inner_name(module)]
         asked: dict[str, dict[str, Symbol]] = {}
@@ -105,15 +123,26 @@ class Package:
         files = {
             self.file_name(one): self._module(one, asked.get(one, {}), safe_load) for one in sorted(modules)
         }
+        files.update(self._operators(modules))
         for folder in {folder for file in files for folder in parents(file) if folder}:
             files.setdefault(f"{folder}/__init__.py", b"")
         release = "{}.{}".format(*self.release)
         files[f"{self.name}/__init__.py"] = _INIT.format(release=release, name=self.name).encode()
         files[f"{self.name}/registry.py"] = _REGISTRY.encode()
-        files[f"{self.name}/index.py"] = self._index(types, left, builder).encode()
+        files[f"{self.name}/index.py"] = self._index(types, left, builders).encode()
         files.update(
             {f"{self.name}/adapters/{file.name}": file.read_bytes() for file in ADAPTERS.glob("*.py")}
         )
+        return files
+
+    def _operators(self, modules: Iterable[str]) -> dict[str, bytes]:
+        known: dict[str, bool] = {}
+        for one in (one for module in modules for one in self.extensions.in_module(module).values()):
+            known[one.name] = one.is_known and known.get(one.name, True)
+        texts = {name: _EXTENSION.format(package=self.name, is_known=one) for name, one in known.items()}
+        files = {f"{self.name}/{COMPILED}/{name}.py": text.encode() for name, text in texts.items()}
+        for file in OPERATORS.glob("*.py") if any(known.values()) or self.release.counts_background else ():
+            files[f"{self.name}/adapters/ops/{file.name}"] = file.read_bytes()
         return files
 
     def stock_types(self, types: Iterable[Provider]) -> dict[str, bytes]:
@@ -125,7 +154,7 @@ class Package:
         ]
         return {f"{self.name}/{STOCK_TYPES}.py": "\n".join([*lines, ""]).encode()}
 
-    def _index(self, types: Iterable[Provider], left: Iterable[str], builder: str) -> str:
+    def _index(self, types: Iterable[Provider], left: Iterable[str], builders: Mapping[str, Symbol]) -> str:
         table: dict[str, set[str]] = {}
         for one in types:
             table.setdefault(one.registration.name, set()).add(self._inner_name(one.module))
@@ -133,8 +162,8 @@ class Package:
             [
                 '"""What the adapters need to know of the carried code."""\n',
                 f"RELEASE = {tuple(self.release)!r}",
-                f"BUILD_DATASET = {self._inner_name(builder) + ':build_dataset'!r}\n",
-                "# The modules that register each type. They are imported when the type is first built.",
+                *(f"{key} = '{self._inner_name(one.module)}:{one.name}'" for key, one in builders.items()),
+                "\n# The modules that register each type. They are imported when the type is first built.",
                 "TYPES = {",
                 *(f"    {name!r}: {sorted(table[name])!r}," for name in sorted(table)),
                 "}\n",
@@ -149,7 +178,14 @@ class Package:
         file = self.codebase.file(module)
         edits = Editor(file)
         redirect_imports(edits, _CarriedPlaces(self, module, asked))
-        new_torch.mend(edits, safe_load)
+        more = [choose_cpu_without_gpu] * (self.release < FIRST_WITH_MMCV_1)
+        more += [open_operators_to_any_device] * any(
+            one.is_known for one in self.extensions.in_module(module).values()
+        )
+        new_torch.mend(edits, safe_load, more)
+        is_registry = module in (f"{self.codebase.mmdet}/{one}" for one in EARLY_REGISTRIES)
+        if is_registry and (old := file.definitions.get("Registry")):  # Ours imports types on demand.
+            edits.replace(old, f"from {self.name}.adapters.registries import Registry")
         drop_mmcv_checks(edits)
         if self.release < FIRST_WITH_PLAIN_COCO_API and any(
             one in file.text for one in FORKED_API_VERSIONS.values()
@@ -189,11 +225,15 @@ class _CarriedPlaces:
         self._package, self._module, self._asked = package, module, asked
         self._codebase = package.codebase
         self._passed = self._codebase.passed_on(module)
+        self._extensions, self._compiled = package.extensions.in_module(module), f"{package.name}.{COMPILED}"
 
     def of_import(self, one: Import) -> Sequence[Successor] | None:
         needs, source = self._package.reach.needs(self._module), self._codebase.source_of(self._module, one)
         if one in self._passed or (self._is_unused(one) and (one in needs.missing or is_stray(one, source))):
             return []
+        if extension := self._extensions.get(one):
+            parts = (self._compiled, extension.name, extension.function)
+            return [Successor.at(".".join(filter(None, parts)))]
         if source is not None:
             module = self._package.module_name(source)
             if one in needs.starred:
@@ -223,6 +263,8 @@ class _CarriedPlaces:
         return not (is_wanted or one.is_guarded or one.name == "*" or "eval" in file.names)
 
     def of_module(self, dotted: str) -> str | None:
+        if any(one.module == dotted and not one.name for one in self._extensions):
+            return f"{self._compiled}.{dotted}"
         source = self._codebase.locate(self._module, dotted)
         return None if source is None else self._package.module_name(source)
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from pathlib import Path
+from typing import Iterable
 
 from mmmigrate.python.editor import Editor
 from mmmigrate.python.module import PythonFile
 from mmmigrate.runtime.mends.source import (
+    SOURCE_MENDS,
+    SourceMend,
     drop_version_assertions,
     index_cpu_tensors_from_cpu,
     spare_output_of_relu,
@@ -18,7 +21,7 @@ SAFE_LOAD = Path(__file__).parents[2] / "runtime" / "safe_load.py"
 """A moved project gets a copy, so that its modules need no mmmigrate."""
 
 # A fork has hundreds of files, so each mend looks only at those with a line that it could be for.
-_MENDS = {
+_MENDS: dict[SourceMend, str] = {
     index_cpu_tensors_from_cpu: r"torch\.(arange|e|full|linspace|ones|rand|tensor|zeros|from_n|\w*Tensor\()",
     spare_output_of_relu: r"[-+*/]=",
     drop_version_assertions: r"(?m)^assert",
@@ -36,10 +39,10 @@ def plain_loads(file: PythonFile) -> list[ast.expr]:
     ]
 
 
-def mend(edits: Editor, safe_load: str | None) -> None:
+def mend(edits: Editor, safe_load: str | None, more: Iterable[SourceMend] = ()) -> None:
     """`safe_load` is the module that has that function, if the target's torch needs it."""
-    file = edits.file
-    for one in (one for one, pattern in _MENDS.items() if re.search(pattern, file.text)):
+    file, mends = edits.file, {**_MENDS, **{one: SOURCE_MENDS[one] for one in more}}
+    for one in (one for one, pattern in mends.items() if re.search(pattern, file.text)):
         for node, template in one(file.tree):
             edits.replace(node, template.format(edits.current(node)))
     for node in plain_loads(file) if safe_load else ():

@@ -10,6 +10,7 @@ from importlib.machinery import PathFinder
 from typing import Collection, Iterable, Iterator
 
 from mmmigrate.code.modules.carry import Package, is_stray
+from mmmigrate.code.modules.extensions import LOOKS_COMPILED
 from mmmigrate.code.modules.types import Provider
 from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.knowledge.api import NAMES, is_lost
@@ -21,7 +22,6 @@ COMPILED_OPERATOR = Code("compiled-operator", "A module needs an operator that i
 MISSING_MODULE = Code("missing-module", "A module imports something that the project does not have.")
 NOT_PORTED = Code("not-ported", "A project's own code relies on something that the target release lacks.")
 
-_LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
 _STAGE = re.compile(r"(before|after)_(run|(train_|val_)?(epoch|iter))")
 _OF_A_PROGRAM = ("build_detector", "build_dataset", "train_detector", "init_detector", "parse_args")
 _RENAMED_OPERATORS = [row.name for row in NAMES if str(row.successor).startswith("mmcv.ops.")]
@@ -33,31 +33,37 @@ _COME_WITH_MMDET = frozenset(
 )
 
 
-def in_module(package: Package, module: str, extensions: Collection[str]) -> Iterator[Finding]:
+def in_module(
+    package: Package, module: str, extensions: Collection[str], is_carried: bool = True
+) -> Iterator[Finding]:
     """`extensions` are the names of the modules that the project's setup scripts compile."""
     file = package.codebase.file(module)
     if file.fault:
         yield file.fault
-    yield from _in_imports(package, module, extensions)
+    # A carried module can import its extensions. Only calling one is an obstacle, and only to that config.
+    redirected = package.extensions.in_module(module) if is_carried else {}
+    yield from _in_imports(package, module, extensions, redirected)
     if start := next(filter(starts_a_run, file.tree.body), None):
         message = "a config needs this module's types, and importing it would run this line"
         yield NOT_PORTED.error(message, file.place(start), "put it under `if __name__ == '__main__':`")
-    yield from _old_operator_attribute(file)
+    yield from _old_operator_attribute(package.codebase, module)
     for node in imports_by_string(file):
         message = "a module that is imported by a string is not followed, and comes from 3.x"
         yield NOT_PORTED.error(message, file.place(node), "write an import statement, and move again")
 
 
-def _in_imports(package: Package, module: str, extensions: Collection[str]) -> Iterator[Finding]:
+def _in_imports(
+    package: Package, module: str, extensions: Collection[str], redirected: Collection[Import]
+) -> Iterator[Finding]:
     codebase = package.codebase
     file, missing = codebase.file(module), package.reach.needs(module).missing
-    for one in file.imports:
+    for one in (one for one in file.imports if one not in redirected):
         if one in codebase.passed_on(module) or (one.name not in (None, "*") and one.bound not in file.names):
             continue
         is_outside = codebase.source_of(module, one) is None
         top, at = one.module.partition(".")[0], file.place(one.node)
         is_optional = one.is_guarded or one.is_deferred
-        looks_compiled = _LOOKS_COMPILED.search(one.dotted) and top != "mmcv"
+        looks_compiled = LOOKS_COMPILED.search(one.dotted) and top != "mmcv"
         if (is_outside and top in extensions) or (looks_compiled and (is_outside or one in missing)):
             if top != "torch" or "cpp_extension" in one.dotted:
                 message = f"`{one.dotted}` is compiled by the project, and is not carried"
@@ -72,9 +78,13 @@ def _in_imports(package: Package, module: str, extensions: Collection[str]) -> I
             yield NOT_PORTED.error(message, at, "import its counterpart in the new release, or copy it here")
 
 
-def _old_operator_attribute(file: PythonFile) -> Iterator[Finding]:
+def _old_operator_attribute(codebase: Codebase, module: str) -> Iterator[Finding]:
+    file = codebase.file(module)
     bases = (base for node in file.definitions.values() for base in getattr(node, "bases", ()))
-    if any(getattr(base, "id", None) in _RENAMED_OPERATORS for base in bases):
+    found = (
+        codebase.definition(module, one) for one in bases if getattr(one, "id", "") in _RENAMED_OPERATORS
+    )
+    if any(one is None or one.is_outside for one in found):
         reads = (node for node in ast.walk(file.tree) if isinstance(node, ast.Attribute))
         if read := next((one for one in reads if one.attr == "deformable_groups"), None):
             message = "mmcv's deformable convolutions call this attribute `deform_groups`"
@@ -169,13 +179,15 @@ def _is_standard(name: str) -> bool:
     )
 
 
-def packages_needed(codebase: Codebase, modules: Iterable[str]) -> list[str]:
+def packages_needed(package: Package, modules: Iterable[str]) -> list[str]:
     """The packages that these modules cannot be imported without, beyond those that come with mmdet."""
+    codebase = package.codebase
 
     def is_needed(module: str, one: Import) -> bool:
         source = codebase.source_of(module, one)
         is_dropped = is_stray(one, source) and one.bound not in codebase.file(module).names
-        return source is None and not (one.is_guarded or one.is_deferred or is_dropped)
+        is_compiled = one in package.extensions.in_module(module)
+        return source is None and not (one.is_guarded or one.is_deferred or is_dropped or is_compiled)
 
     imports = ((module, one) for module in modules for one in codebase.file(module).imports)
     names = {one.module.partition(".")[0] for module, one in imports if is_needed(module, one)}

@@ -7,6 +7,7 @@ from typing import Callable, Iterable, Sequence
 
 from mmmigrate.code.modules import new_torch
 from mmmigrate.code.modules.carry import is_stray
+from mmmigrate.code.modules.extensions import Extensions
 from mmmigrate.code.modules.obstacles import starts_a_run
 from mmmigrate.code.modules.reach import Reach
 from mmmigrate.code.modules.version_checks import drop_mmcv_checks
@@ -39,9 +40,12 @@ def only_names_classes(file: PythonFile, registration: Registration) -> bool:
 class Porter:
     """Ports the modules that need nothing of 2.x but names that 3.x has too."""
 
-    def __init__(self, codebase: Codebase, reach: Reach, is_taken: Callable[[str], bool]) -> None:
+    def __init__(
+        self, codebase: Codebase, reach: Reach, extensions: Extensions, is_taken: Callable[[str], bool]
+    ) -> None:
         """`is_taken` says whether 3.x has a type of some name."""
         self.codebase, self._reach, self._is_taken = codebase, reach, is_taken
+        self._extensions = extensions
         self._needs: dict[str, set[str] | None] = {}
 
     def closure(self, modules: Iterable[str]) -> set[str] | None:
@@ -83,6 +87,11 @@ class Porter:
         if file.fault or self.codebase.patches(module) or not self.is_own(module) or "__file__" in file.names:
             return None
         if any(map(starts_a_run, file.tree.body)):
+            return None
+        # Only carried code has stand-ins. With no way to carry it, an unknown extension is an error anyway.
+        if any(
+            one.is_known or self.codebase.has_mmdet for one in self._extensions.in_module(module).values()
+        ):
             return None
         for one in file.registrations:
             is_leaf = one.registry in LEAF_REGISTRIES or only_names_classes(file, one)

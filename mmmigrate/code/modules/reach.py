@@ -71,7 +71,7 @@ class Reach:
                 if bound[one] is None and source != codebase.mmdet:
                     needs.missing.append(one)
             elif codebase.is_package(source):
-                wanted = file.names | (self._offered(source) if file.names & _BY_STRING else set())
+                wanted = file.names | (self.offered(source) if file.names & _BY_STRING else set())
                 free = sorted(wanted - file.bindings.keys() - file.definitions.keys())
                 needs.starred[one] = [name for name in free if codebase.through_star(module, one, name)]
                 for name in needs.starred[one]:
@@ -83,13 +83,13 @@ class Reach:
                 target = self._take(target.module, name, needs) if target and is_module else None
             if target and not (target.name or target.is_outside) and codebase.is_package(target.module):
                 # The package itself is handed on, as to `getattr`, so any of its names may be read.
-                for name in sorted(self._offered(target.module)):
+                for name in sorted(self.offered(target.module)):
                     self._take(target.module, name, needs)
         needs.types = self._types.named_in(file.strings, self._kinds(module))
         needs.modules.update(provider.module for provider in needs.types)
         return needs
 
-    def _offered(self, start: str) -> set[str]:
+    def offered(self, start: str) -> set[str]:
         """The names that a package may pass on, also from its star imports."""
         codebase, names, modules = self._codebase, set(), [start]
         for module in modules:  # It grows.

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Collection, Iterable, NamedTuple
 
 from mmmigrate.findings import Place
-from mmmigrate.knowledge.porting import REGISTRY_KINDS, Kind
+from mmmigrate.knowledge.porting import REGISTRY_KINDS, TYPES_BY_ATTRIBUTE, Kind
 from mmmigrate.python.codebase import Codebase, parents
 from mmmigrate.python.module import Registration
 
@@ -22,7 +22,8 @@ class Provider(NamedTuple):
 
 
 class Types:
-    def __init__(self, codebase: Codebase) -> None:
+    def __init__(self, codebase: Codebase, is_early: bool = False) -> None:
+        """`is_early` is for 0.6 and 1.x."""
         self._codebase = codebase
         self.providers: dict[str, list[Provider]] = {}
         self.scripts: list[str] = []
@@ -40,6 +41,18 @@ class Types:
                     self.providers.setdefault(one.name, []).append(
                         Provider(module, one, Place(file.path, one.line))
                     )
+        for package, kind in TYPES_BY_ATTRIBUTE.items() if is_early else ():
+            self._add_classes(f"{codebase.mmdet}/{package}", kind)
+
+    def _add_classes(self, package: str, kind: Kind) -> None:
+        for name in sorted(self._codebase.file(package).bindings.keys() - self.providers.keys()):
+            holder = ast.Name(name, ast.Load())
+            target = self._codebase.definition(package, holder)
+            if target and not target.is_outside:
+                file = self._codebase.file(target.module)
+                if isinstance(node := file.definitions.get(target.name or ""), ast.ClassDef):
+                    one = Registration(name, kind, "", False, node.lineno, holder, node)
+                    self.providers[name] = [Provider(target.module, one, file.place(node))]
 
     def registrations(self, module: str) -> list[Registration]:
         """A module's, with the kinds of the registries that its aliases stand for."""

@@ -66,9 +66,13 @@ def count_views(fields: Mapping[str, Any]) -> int:
     return len(fields["img"]) if isinstance(fields["img"], list) else 1
 
 
+def _metas_key(fields: Mapping[str, Any]) -> str:
+    return "img_meta" if "img_meta" in fields else "img_metas"  # It was renamed in 1.2.
+
+
 def pack(fields: Any, view: int = 0) -> dict[str, Any]:
     """The output of a 2.x pipeline in the form that PackDetInputs gives."""
-    if not isinstance(fields, Mapping) or not {"img", "img_metas"} <= fields.keys():
+    if not isinstance(fields, Mapping) or not {"img", _metas_key(fields)} <= fields.keys():
         raise TypeError(
             "a carried pipeline has to give one sample with `img` and `img_metas`, as Collect does"
         )
@@ -77,16 +81,19 @@ def pack(fields: Any, view: int = 0) -> dict[str, Any]:
         key: _content(value[view] if has_views and isinstance(value, list) else value)
         for key, value in fields.items()
     }
-    sample = DetDataSample(metainfo=_new_meta(one["img_metas"]))
+    sample = DetDataSample(metainfo=_new_meta(one[_metas_key(one)]))
     sample.old_sample = OldSample(fields)
     instances = InstanceData()
     if "gt_labels" in one:
-        instances.labels = torch.as_tensor(one["gt_labels"])
+        instances.labels = torch.as_tensor(one["gt_labels"]) - int(package.is_early())
     # A project's transforms may leave these of other lengths; its model reads them from the old sample.
     if "gt_bboxes" in one and len(one["gt_bboxes"]) == len(one.get("gt_labels", one["gt_bboxes"])):
         instances.bboxes = torch.as_tensor(one["gt_bboxes"])
-    if hasattr(one.get("gt_masks"), "masks") and len(one["gt_masks"]) == len(instances):
-        instances.masks = convert_masks(one["gt_masks"], mask)
+    masks: Any = one.get("gt_masks")
+    if hasattr(masks, "masks") and len(masks) == len(instances):
+        instances.masks = convert_masks(masks, mask)
+    elif isinstance(masks, np.ndarray) and masks.ndim == 3 and len(masks) == len(instances):
+        instances.masks = mask.BitmapMasks(masks, *masks.shape[1:])
     sample.gt_instances = instances
     return dict(inputs=torch.as_tensor(one["img"]), data_samples=sample)
 
@@ -137,7 +144,7 @@ def from_loaded(batch: Mapping[str, Any]) -> dict[str, Any]:
             return {key: part(item, index) for key, item in value.items()}
         return [part(item, index) for item in value] if isinstance(value, list) else value[index]
 
-    packed = [pack(part(batch, index)) for index in range(len(batch["img_metas"].data[0]))]
+    packed = [pack(part(batch, index)) for index in range(len(batch[_metas_key(batch)].data[0]))]
     return {key: [one[key] for one in packed] for key in packed[0]}
 
 
@@ -165,6 +172,10 @@ def old_batch(inputs: Any, samples: Sequence[Any], preprocessor: Any, is_trainin
         batch = _collate([{k: v for k, v in fields.items() if k != "img"} for fields in every], inputs.device)
         if isinstance(every[0]["img"], list):
             return dict(batch, img=[inputs])
+    elif package.is_early():
+        raise TypeError(
+            f"a detector of 0.6 or 1.x needs a dataset or a pipeline of the type {package.NAME}.*"
+        )
     else:
         batch = dict(img_metas=[_old_meta(sample, inputs, preprocessor) for sample in samples])
         if is_training:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import weakref
 from functools import cached_property
 from typing import Any, Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from mmengine import ConfigDict, MMLogger
 from mmengine.evaluator import BaseMetric
 
-from . import batches, package, results
+from . import batches, early, package, results
 
 # mmengine hands a metric nothing of its dataset but the metainfo, which holds the key to this table.
 _TEST_SETS: weakref.WeakValueDictionary[int, Dataset] = weakref.WeakValueDictionary()
@@ -60,6 +61,8 @@ def _readers(settings: Any) -> list[Any]:
 def _unwrap_pipeline(settings: Any) -> None:
     """A test set has its pipeline inside a `Pipeline`, where mmdet's inference functions can run it."""
     steps = settings.get("pipeline") or [{}]
+    if isinstance(steps[-1], Mapping) and steps[-1].get("type") == f"{package.NAME}.ImageTransform":
+        del settings["pipeline"]  # A dataset of 0.6 prepares its images itself.
     if not any(step.get("type") == f"{package.NAME}.Pipeline" for step in steps if isinstance(step, Mapping)):
         return
     if len(steps) != 2:
@@ -87,8 +90,12 @@ class Dataset:
         defaults = dict(test_mode=True) if self._is_test else None
         if settings["type"] == "ConcatDataset" and settings.keys() == {"type", "datasets"}:
             settings = list(settings["datasets"])  # Early releases take only this form.
-        module, _, name = package.carried("index").BUILD_DATASET.partition(":")
-        return getattr(package.carried(module), name)(settings, defaults)
+        build = package.indexed("BUILD_DATASET")
+        if len(inspect.signature(build).parameters) > 1:
+            return build(settings, defaults)
+        for reader in _readers(settings):  # That of 0.6 takes no defaults.
+            reader.update(defaults or {})
+        return build(settings)
 
     def __getattr__(self, name: str) -> Any:
         """Hooks reach for the dataset's own attributes."""
@@ -116,7 +123,8 @@ class Dataset:
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         packed = batches.pack(self.carried[index])
-        infos = getattr(self.carried, "data_infos", None) if self._is_test else None
+        name = "img_infos" if package.is_early() else "data_infos"
+        infos = getattr(self.carried, name, None) if self._is_test else None
         info = infos[index] if isinstance(infos, list) and len(infos) == len(self) else None
         packed["data_samples"].set_metainfo(
             dict(img_id=info.get("id", index) if isinstance(info, dict) else index)
@@ -147,7 +155,12 @@ class Metric(BaseMetric):
             dataset.format_results(found, **self._options)
             return {}
         logger = MMLogger.get_current_instance()
-        scores = dict(dataset.evaluate(found, logger=logger, **self._options) or {})
+        if isinstance(found[0], results.OnlyMasks):
+            scores = early.evaluate_masks(dataset, found)
+        elif package.is_early() and not hasattr(dataset, "evaluate"):
+            scores = early.evaluate(dataset, found, **self._options)
+        else:
+            scores = dict(dataset.evaluate(found, logger=logger, **self._options) or {})
         self.old_scores = dict(scores)  # For the hooks.
         for name in [name for name, score in scores.items() if isinstance(score, str)]:
             logger.info(f"{name}: {scores.pop(name)}")  # mmengine takes only numbers.

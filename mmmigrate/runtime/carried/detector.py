@@ -97,11 +97,13 @@ class Detector(placement.Placed):
         batch = batches.old_batch(inputs, samples, self.data_preprocessor, is_training=False)
         found = self.carried_class.forward(self, return_loss=False, rescale=rescale, **batch)
         # Forks made between two releases have the later form under the earlier number.
-        if is_single and not (isinstance(found, list) and isinstance(found[0], (list, tuple))):
+        if is_single and not (isinstance(found, list) and isinstance(found[0], (list, tuple, type(None)))):
             found = [found]
         if len(found) != len(samples):
             raise ValueError(f"{type(self).__name__} gave {len(found)} results for {len(samples)} images")
         for sample, result in zip(samples, found):
+            if results.is_of_masks(result):
+                result = results.of_masks(result)
             if sample.pop("old_sample", None):
                 sample.old_result = results.encoded(result)  # For the dataset's own `evaluate`.
             results.fill(sample, result, inputs.device)

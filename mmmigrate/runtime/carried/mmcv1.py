@@ -55,6 +55,7 @@ __all__ = [
     "get_logger",
     "is_module_wrapper",
     "jit",
+    "obj_from_dict",
     "print_log",
     "save_checkpoint",
 ]
@@ -78,6 +79,13 @@ def save_checkpoint(model: Any, filename: str, optimizer: Any = None, meta: Any 
     if optimizer is not None:
         checkpoint["optimizer"] = optimizer.state_dict()
     checkpoints.save_checkpoint(checkpoint, filename)
+
+
+def obj_from_dict(info: Any, parent: Any, default_args: Any = None) -> Any:
+    """Builds the class that `parent` has under the name of the `type`."""
+    arguments = {**(default_args or {}), **info}
+    kind = arguments.pop("type")
+    return (getattr(parent, kind) if isinstance(kind, str) else kind)(**arguments)
 
 
 def jit(func: Callable[..., Any] | None = None, **options: Any) -> Any:

@@ -24,6 +24,17 @@ def release() -> tuple[int, int]:
     return major, minor
 
 
+def is_early() -> bool:
+    """Whether that is 0.6 or 1.x, whose labels count from 1 and whose boxes include their last pixel."""
+    return release() < (2, 0)
+
+
+def indexed(name: str) -> Any:
+    """The function that the index has under this name, as 'module:function'."""
+    module, _, function = getattr(carried("index"), name).partition(":")
+    return getattr(carried(module), function)
+
+
 def import_type(name: str) -> None:
     """Import the modules that register this type."""
     for module in carried("index").TYPES.get(name, ()):

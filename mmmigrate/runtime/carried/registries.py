@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
 import mmengine.registry
 
@@ -33,6 +33,18 @@ def build_model_from_cfg(cfg: Any, registry: Registry, default_args: Any = None)
     return Sequential(*(build_from_cfg(one, registry, default_args) for one in cfg))
 
 
+class _OnDemand(Dict[str, Any]):
+    """Imports a type's module when it is asked for. The builders of 0.6 look into this table themselves."""
+
+    def __contains__(self, name: Any) -> bool:
+        package.import_type(name)
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> Any:
+        package.import_type(name)
+        return super().__getitem__(name)
+
+
 class Registry:
     def __init__(
         self,
@@ -46,7 +58,7 @@ class Registry:
         self.name, self.parent, self.scope = name, parent, scope
         self.build_func: Callable[..., Any] = build_func or (parent.build_func if parent else build_from_cfg)
         self._inherits = inherits
-        self.module_dict: dict[str, Any] = {}
+        self.module_dict = _OnDemand()
         self._module_dict = self.module_dict
         self._ranks: dict[str, tuple[bool, bool]] = {}
 
@@ -63,7 +75,6 @@ class Registry:
         scope, _, name = key.rpartition(".")
         if scope not in ("", "mmdet", package.NAME):
             return mmengine.registry.MODELS.get(key.replace("mmcls.", "mmpretrain."))
-        package.import_type(name)
         if name in self.module_dict:
             return self.module_dict[name]
         wider = self.parent if self._inherits is None else self._inherits

@@ -2,12 +2,35 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Mapping, NamedTuple
 
 import numpy as np
 import pycocotools.mask
 import torch
 from mmengine.structures import InstanceData, PixelData
+
+
+class OnlyMasks(NamedTuple):
+    """The result of a detector that gives no boxes. Each box here is the one around its mask."""
+
+    boxes: list[Any]
+    masks: list[list[Any]]
+
+
+def of_masks(result: Any) -> OnlyMasks:
+    """From masks, labels and scores, as SOLO and its kin give them. They give None for an empty image."""
+    masks, labels, scores = map(_array, result or ([], [], []))
+    runs = [_run_lengths(mask) for mask in masks]
+    corners = pycocotools.mask.toBbox(runs) if runs else np.zeros((0, 4))
+    corners[:, 2:] += corners[:, :2]
+    table = np.column_stack([corners, scores]).astype(np.float32)
+    chosen = [np.flatnonzero(labels == label) for label in range(int(labels.max(initial=0)) + 1)]
+    return OnlyMasks([table[one] for one in chosen], [[runs[index] for index in one] for one in chosen])
+
+
+def is_of_masks(result: Any) -> bool:
+    is_triple = isinstance(result, tuple) and len(result) == 3
+    return result is None or (is_triple and [getattr(one, "ndim", 0) for one in result] == [3, 1, 1])
 
 
 def _array(value: Any) -> Any:
@@ -56,7 +79,7 @@ def encoded(result: Any) -> Any:
     """With masks run-length encoded, as 2.x's test loop collected them."""
     if isinstance(result, Mapping) and "ins_results" in result:
         return dict(result, ins_results=encoded(result["ins_results"]))
-    if not isinstance(result, tuple):
+    if not isinstance(result, tuple) or isinstance(result, OnlyMasks):
         return result
     rows, masks, *rest = result
     masks, scores = masks if isinstance(masks, tuple) else (masks, None)

@@ -8,7 +8,7 @@ from typing import Any, Callable
 import torchvision  # noqa: F401  # mmcv 1.x imported it, and so filled `torch.ops.torchvision`.
 from mmengine import registry as roots
 
-from . import data, detector, loop, optimizers, package, parallel, placement, registries
+from . import data, detector, early, loop, optimizers, package, parallel, placement, registries
 
 
 class _Scope(roots.Registry):
@@ -36,7 +36,7 @@ def _hook(name: str) -> Any:
 
 
 def _constructor(name: str) -> Any:
-    found = registries.OPTIMIZER_BUILDERS.get(name)
+    found = early.OptimizerBuilder if package.is_early() else registries.OPTIMIZER_BUILDERS.get(name)
     if found is None:  # From 2.24 on, mmdet has a registry of its own for these.
         found = package.carried("mmdet.core.optimizers.builder").OPTIMIZER_BUILDERS.require(name)
     return partial(optimizers.Constructor, found)
@@ -45,10 +45,13 @@ def _constructor(name: str) -> Any:
 def register() -> None:
     _Scope(roots.MODELS, _model)
     _Scope(roots.DATASETS, lambda name: partial(data.Dataset, name))
-    _Scope(roots.TRANSFORMS, {"Pipeline": data.Pipeline}.get)
+    _Scope(roots.TRANSFORMS, {"Pipeline": data.Pipeline, "ImageTransform": early.ImageTransform}.get)
     _Scope(roots.METRICS, {"Metric": data.Metric}.get)
     _Scope(roots.HOOKS, _hook)
     _Scope(roots.OPTIMIZERS, registries.OPTIMIZERS.require)
     _Scope(roots.OPTIM_WRAPPER_CONSTRUCTORS, _constructor)
     _Scope(roots.MODEL_WRAPPERS, lambda name: None).register_module(module=parallel.MMDataParallel)
     placement.initialise_before_training()
+    if package.is_early():
+        divide_whole_in = package.carried("adapters.ops.division").divide_whole_in
+        divide_whole_in(lambda module, _: module.startswith(f"{package.NAME}."))

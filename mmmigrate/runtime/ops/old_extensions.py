@@ -127,6 +127,14 @@ def _focal_loss(first_label: int) -> dict[str, Any]:
     return {"forward": forward, "backward": backward}
 
 
+def _corner_pool(axis: int, is_from_end: bool) -> dict[str, Any]:
+    def forward(features: Any) -> Any:
+        flipped = [axis] * is_from_end
+        return features.flip(flipped).cummax(axis).values.flip(flipped)
+
+    return {"forward": forward, "backward": lambda features, up: gradients(forward, up, features)[0]}
+
+
 def _attention_backward(
     value: Any, shapes: Any, starts: Any, locations: Any, weights: Any, *rest: Any
 ) -> Any:
@@ -195,8 +203,13 @@ EXTENSIONS: dict[str, dict[str, Any]] = {
     "deform_pool_ext": _named("deform_psroi_pooling_{}", _PSROI),
     "sigmoid_focal_loss_cuda": _focal_loss(first_label=1),
     "sigmoid_focal_loss_ext": _focal_loss(first_label=0),
-    # Stock models do not call these on today's torch.
-    **{name: {} for name in ("corner_pool_ext", "affine_grid_cuda", "grid_sampler_cuda")},
+    "corner_pool_ext": {
+        name: function
+        for side, how in dict(top=(2, True), bottom=(2, False), left=(3, True), right=(3, False)).items()
+        for name, function in _named(f"{side}_pool_{{}}", _corner_pool(*how)).items()
+    },
+    # The Python around these calls torch's own from torch 1.3 on.
+    **{name: {} for name in ("affine_grid_cuda", "grid_sampler_cuda")},
     "apex": {"amp": apex_amp},
     "compiling_info": {
         "get_compiler_version": mmcv_ext.get_compiler_version,

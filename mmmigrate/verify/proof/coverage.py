@@ -70,9 +70,13 @@ def _not_covered(setup: dict[str, Any], training: Any, old: Job) -> Iterator[str
     if not setup["run"]:
         is_early = setup["versions"]["mmdet"].startswith(("0.", "1."))
         yield "Training: " + (
-            "later releases do not train as 0.6 and 1.x did." if is_early else "it did not run."
+            "later releases do not train as 0.6 and 1.x did."
+            if is_early and not old.is_carried
+            else "it did not run."
         )
         return
+    if not setup["plan"]["can_validate"]:
+        yield "Validation during the training: up to 1.0, mmdet did that only in several processes."
     if setup["absent"]:
         yield f"Loading {', '.join(setup['absent'])}: nothing is downloaded, so only the names were compared."
     if old.skipped:

@@ -119,6 +119,7 @@ class Sides:
             skipped=sorted(differing) if types & differing and not is_v3_already else [],
             trains=_trains(pair.old_tree or tree),
             has_own_install=False,
+            is_carried=is_carried(tree.get("model")),
         )
 
     def _script(self, pair: Pair, old: Mirror) -> str | None:

@@ -12,6 +12,7 @@ _MODULES = (
     "chance",
     "detections",
     "mmdet2",
+    "mmdet1",
     "mmdet3",
     "samples",
     "rates",

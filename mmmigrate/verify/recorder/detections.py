@@ -7,6 +7,9 @@ import numpy as np
 
 def describe_v2(result: Any, meta: Dict[str, Any]) -> Dict[str, Any]:
     """Up to 2.x: a list of arrays for each class; a pair of such lists with masks; or an RPN's one array."""
+    only = result[0] if isinstance(result, list) and len(result) == 1 else result
+    if only is None or (isinstance(only, tuple) and [getattr(one, "ndim", 0) for one in only] == [3, 1, 1]):
+        return _describe_masks(only, meta)
     if isinstance(result, dict):  # A cascade with `keep_all_stages`, or a panoptic detector.
         result = result.get("ensemble") or result.get("ins_results") or [np.zeros((0, 5))]
     rows, masks = result if isinstance(result, tuple) else (result, None)
@@ -19,6 +22,16 @@ def describe_v2(result: Any, meta: Dict[str, Any]) -> Dict[str, Any]:
         for by_class in (masks, mask_scores)
     )
     return _best_first(table[:, :4], table[:, 4], labels, masks, mask_scores, meta)
+
+
+def _describe_masks(result: Any, meta: Any) -> Dict[str, Any]:
+    """SOLO and its kin give masks, labels and scores, or None. Each gets the box around its mask."""
+    import pycocotools.mask
+
+    masks, labels, scores = [one.cpu().numpy() for one in result] if result else [np.zeros(0)] * 3
+    boxes = np.array([pycocotools.mask.toBbox(encode_mask(mask)) for mask in masks]).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    return _best_first(boxes, scores, labels, masks, None, meta)
 
 
 def describe_v3(sample: Any) -> Dict[str, Any]:

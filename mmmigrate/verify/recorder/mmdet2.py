@@ -1,4 +1,4 @@
-"""An install of mmdet up to 2.28, stock or edited. 0.6 and 1.x can only detect."""
+"""An install of mmdet up to 2.28, stock or edited."""
 
 import copy
 import inspect
@@ -19,6 +19,10 @@ file_client_args tmpdir gpu_collect broadcast_bn_buffer test_fn jsonfile_prefix 
 class _StandInModel(torch.nn.Module):
     def train_step(self) -> None:
         """A runner asks for this method."""
+
+
+def _infos_of(dataset: Any) -> Any:
+    return getattr(dataset, "data_infos", None) or dataset.img_infos
 
 
 class Mmdet2:
@@ -170,13 +174,18 @@ class Mmdet2:
         import mmcv.runner
 
         is_endless = bool(self.settings()["max_iters"])
-        kind = mmcv.runner.IterBasedRunner if is_endless else mmcv.runner.EpochBasedRunner
-        runner = kind(_StandInModel(), optimizer=optimizer, logger=logging.Logger("quiet", logging.ERROR))
+        options = dict(optimizer=optimizer, logger=logging.Logger("quiet", logging.ERROR))
+        if hasattr(mmcv.runner, "EpochBasedRunner"):
+            kind = mmcv.runner.IterBasedRunner if is_endless else mmcv.runner.EpochBasedRunner
+            runner = kind(_StandInModel(), **options)
+        else:  # mmcv before 0.6 has one runner, and asks for a function that takes a step.
+            runner = mmcv.runner.Runner(_StandInModel(), dict, **options)
         rates = copy.deepcopy(self.cfg.lr_config)
         if is_endless:
             rates.setdefault("by_epoch", False)
-        runner.register_lr_hook(rates)
-        runner.register_momentum_hook(copy.deepcopy(self.cfg.get("momentum_config")))
+        (getattr(runner, "register_lr_hook", None) or runner.register_lr_hooks)(rates)
+        if self.cfg.get("momentum_config"):
+            runner.register_momentum_hook(copy.deepcopy(self.cfg.momentum_config))
         runner._max_epochs, runner._max_iters = epochs, epochs * epoch_length
         runner.data_loader = range(epoch_length)
         runner.call_hook("before_run")
@@ -196,9 +205,7 @@ class Mmdet2:
     def image_files(self, count: int) -> List[str]:
         """The first of the validation set."""
         return [
-            os.path.join(
-                one.img_prefix or "", (getattr(one, "data_infos", None) or one.img_infos)[at]["filename"]
-            )
+            os.path.join(one.img_prefix or "", _infos_of(one)[at]["filename"])
             for one, at in self._val_images()[:count]
         ]
 
@@ -218,7 +225,7 @@ class Mmdet2:
 
     def evaluate(self, detections: Iterator[Any], kinds: List[str]) -> Dict[str, Any]:
         """`detections` gives each image's rows of box, score and label."""
-        infos = (dataset.data_infos[index] for dataset, index in self._val_images())
+        infos = (_infos_of(dataset)[index] for dataset, index in self._val_images())
         results = [
             self._result(rows, info["height"], info["width"], kinds) for info, rows in zip(infos, detections)
         ]
@@ -226,6 +233,9 @@ class Mmdet2:
         options = {
             key: copy.deepcopy(value) for key, value in options if key not in _NOT_FOR_EVALUATE.split()
         }
+        return self.score(results, options)
+
+    def score(self, results: List[Any], options: Dict[str, Any]) -> Dict[str, Any]:
         return dict(self.dataset("val").evaluate(results, **options))
 
     def _result(self, rows: Any, height: int, width: int, kinds: List[str]) -> Any:

@@ -68,7 +68,7 @@ def measure_sample(image: Any, boxes: Any, labels: Any, masks: Any, label_map: A
     if labels is not None:
         measures["labels"] = labels.sum()
     if masks is not None:
-        measures["mask_area"] = np.sum(masks.areas)
+        measures["mask_area"] = np.sum(getattr(masks, "areas", masks))  # Before 2.0 they are an array.
     if label_map is not None and label_map.shape[-2:] == grey.shape:  # 3.x leaves any shrinking to the head.
         measures["label_map"] = label_map.float().mean()
     return {name: round(float(value), 5) for name, value in measures.items()}

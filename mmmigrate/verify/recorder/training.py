@@ -5,6 +5,7 @@ from typing import Any, Callable, Dict, List
 
 from mmmigrate.verify.recorder.losses import record_losses
 from mmmigrate.verify.recorder.metrics import record_metrics
+from mmmigrate.verify.recorder.mmdet1 import Mmdet1
 from mmmigrate.verify.recorder.mmdet2 import Mmdet2
 from mmmigrate.verify.recorder.mmdet3 import Mmdet3
 from mmmigrate.verify.recorder.rates import record_optimizer, record_schedule
@@ -23,7 +24,10 @@ RECORDERS: Dict[str, Callable[..., Any]] = {
 
 def installed_mmdet() -> Any:
     import mmcv
+    import mmdet
 
+    if mmdet.__version__.startswith(("0.", "1.")):
+        return Mmdet1
     return Mmdet2 if hasattr(mmcv, "Config") else Mmdet3
 
 

@@ -38,6 +38,8 @@ class Job(NamedTuple):
     trains: bool
     has_own_install: bool
     """Whether the interpreter imports the project's mmdet by itself."""
+    is_carried: bool = False
+    """Whether the moved model is the old code."""
 
     @property
     def is_large(self) -> bool:

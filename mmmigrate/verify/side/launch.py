@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import os
+import re
 import runpy
 import sys
 from typing import Any, Callable, NamedTuple
@@ -34,7 +36,7 @@ class Started(NamedTuple):
 def launch(job: Job, adjust: Callable[[Any], None], start: Callable[[Started], None]) -> None:
     """`adjust` edits the config as soon as it is read."""
     seed_all(0)
-    (_launch_v2 if installed_mmdet() is Mmdet2 else _launch_v3)(job, adjust, start)
+    (_launch_v2 if issubclass(installed_mmdet(), Mmdet2) else _launch_v3)(job, adjust, start)
 
 
 def fetch_nothing() -> None:
@@ -51,6 +53,11 @@ def fetch_nothing() -> None:
     ]
     if hasattr(module, "CheckpointLoader"):
         module.CheckpointLoader.register_scheme(schemes, lambda *_, **__: dict(state_dict={}), force=True)
+
+
+def can_validate() -> bool:
+    """Up to 1.0, mmdet validated only in a run of several processes."""
+    return not re.match(r"0\.|1\.0(?!\d)", sys.modules["mmdet"].__version__)
 
 
 def _custom(hooks: Any, cfg: Any) -> list[Any]:
@@ -85,7 +92,8 @@ def _launch_v2(job: Job, adjust: Callable[[Any], None], start: Callable[[Started
 
     configs: list[Any] = []
     loaders: list[Any] = []
-    read, call_hook = mmcv.Config.fromfile, mmcv.runner.BaseRunner.call_hook
+    base = getattr(mmcv.runner, "BaseRunner", None) or mmcv.runner.Runner
+    read, call_hook = mmcv.Config.fromfile, base.call_hook
     make_loader = torch.utils.data.DataLoader.__init__
 
     def read_and_adjust(path: Any, *arguments: Any, **options: Any) -> Any:
@@ -108,12 +116,12 @@ def _launch_v2(job: Job, adjust: Callable[[Any], None], start: Callable[[Started
             start(Started(runner, model, runner.optimizer, loaders[0], hooks, runner.load_checkpoint))
         call_hook(runner, stage)
 
-    mmcv.Config.fromfile, mmcv.runner.BaseRunner.call_hook = staticmethod(read_and_adjust), start_first
+    mmcv.Config.fromfile, base.call_hook = staticmethod(read_and_adjust), start_first
     torch.utils.data.DataLoader.__init__ = note_loader
     try:
         _run_script(job.script, job.config) if job.script else _train_as_stock(job.config)
     finally:
-        mmcv.Config.fromfile, mmcv.runner.BaseRunner.call_hook = staticmethod(read), call_hook
+        mmcv.Config.fromfile, base.call_hook = staticmethod(read), call_hook
 
 
 def _run_script(script: str, config: str) -> None:
@@ -123,7 +131,9 @@ def _run_script(script: str, config: str) -> None:
     for module in (mmdet.apis, sys.modules.get("mmdet.apis.train")):
         if hasattr(module, "init_random_seed"):
             module.init_random_seed = lambda seed=None, *_, **__: seed or 0  # type: ignore[union-attr]
-    sys.argv = [script, config]
+    with open(script, "rb") as file:
+        is_optional = re.search(rb"""['"]--validate['"]""", file.read())
+    sys.argv = [script, config, *["--validate"] * bool(is_optional and can_validate())]
     sys.path.insert(0, os.path.dirname(script))
     runpy.run_path(script, run_name="__main__")
 
@@ -131,19 +141,19 @@ def _run_script(script: str, config: str) -> None:
 def _train_as_stock(config: str) -> None:
     """The steps of tools/train.py."""
     import mmcv
-    import mmdet
+    import mmdet.datasets
     from mmdet.apis import train_detector
-    from mmdet.datasets import build_dataset
     from mmdet.models import build_detector
 
     cfg = mmcv.Config.fromfile(config)
-    cfg.update(gpu_ids=[0], device="cpu", seed=0, auto_resume=False)
+    cfg.update(gpu_ids=[0], gpus=1, device="cpu", seed=0, auto_resume=False)
     for key, value in dict(log_level="INFO", workflow=[("train", 1)]).items():
         cfg[key] = cfg.get(key, value)
     os.makedirs(cfg.work_dir, exist_ok=True)
     model = build_detector(cfg.model, train_cfg=cfg.get("train_cfg"), test_cfg=cfg.get("test_cfg"))
     if hasattr(model, "init_cfg"):  # Up to 2.11 the constructor does it.
         model.init_weights()
+    build_dataset = getattr(mmdet.datasets, "build_dataset", None) or mmdet.datasets.get_dataset
     datasets = [build_dataset(cfg.data.train)]
     if len(cfg.workflow) == 2:
         datasets.append(build_dataset(dict(cfg.data.val, pipeline=cfg.data.train.pipeline)))
@@ -151,4 +161,6 @@ def _train_as_stock(config: str) -> None:
     if cfg.get("checkpoint_config") is not None:
         cfg.checkpoint_config["meta"] = dict(mmdet_version=mmdet.__version__, CLASSES=model.CLASSES)
     meta = dict(seed=0, exp_name=os.path.basename(config))
-    train_detector(model, datasets, cfg, validate=bool(cfg.data.get("val")), timestamp="proof", meta=meta)
+    options = dict(validate=bool(cfg.data.get("val")) and can_validate(), timestamp="proof", meta=meta)
+    taken = {key: one for key, one in options.items() if key in inspect.signature(train_detector).parameters}
+    train_detector(model, datasets if len(datasets) > 1 else datasets[0], cfg, **taken)

@@ -29,7 +29,8 @@ def type_name(settings: Any) -> str:
 
 
 def is_resize(settings: Any) -> bool:
-    return "Resize" in type_name(settings) or type_name(settings) == "MultiScaleFlipAug"
+    is_early_dataset = "img_scale" in settings and "img_norm_cfg" in settings
+    return "Resize" in type_name(settings) or type_name(settings) == "MultiScaleFlipAug" or is_early_dataset
 
 
 def is_v3(cfg: Any) -> bool:
@@ -137,6 +138,8 @@ def _shorten_v2(cfg: Any, plan: dict[str, Any], resume: str | None) -> None:
 
 def _shorten_v3(cfg: Any, plan: dict[str, Any], resume: str | None) -> None:
     cfg.update(launcher="none", randomness=dict(seed=0))
+    if not plan["can_validate"]:
+        cfg.update(val_dataloader=None, val_evaluator=None, val_cfg=None)
     if resume:
         cfg.update(resume=True, load_from=resume)
     if "Amp" in str(cfg.optim_wrapper.get("type")):

@@ -91,7 +91,8 @@ def _classes(dataset: Any, is_new: bool) -> Sequence[str]:
     if isinstance(given, str):
         with open(given, encoding="utf-8") as file:
             return file.read().splitlines()
-    registry = __import__("mmdet.registry").registry.DATASETS if is_new else mmdet.datasets.DATASETS
+    holder = __import__("mmdet.registry").registry if is_new else mmdet.datasets
+    registry = getattr(holder, "DATASETS", vars(holder))  # 0.6 has none.
     kind = registry.get(type_name(dataset)) or mmdet.datasets.CocoDataset
     return list(given or (kind.METAINFO.get("classes") if is_new else kind.CLASSES) or ["object"])
 
