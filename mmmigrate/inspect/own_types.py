@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from pathlib import Path
 from typing import Any, Iterator, Mapping, NamedTuple
 
-from mmmigrate.findings import Place
+from mmmigrate.files import read_bytes
+from mmmigrate.findings import MigrateError, Place
 from mmmigrate.knowledge.porting import (
     CARRIED_SCOPE,
     FOREIGN_MODEL_KEYS,
@@ -13,6 +16,7 @@ from mmmigrate.knowledge.porting import (
     LEAF_SLOTS,
     Kind,
 )
+from mmmigrate.source.text import MAX_FILE_BYTES
 from mmmigrate.source.tree import ConfigDict
 
 # The keys under which mmdet's own code looks a type up in one of its registries.
@@ -80,6 +84,16 @@ def _under(value: Any, kind: Kind, path: tuple[str, ...]) -> Iterator[NamedType]
 def is_carried(cfg: object) -> bool:
     """Whether `mmmigrate project` carried this type, so that its settings are still those of 2.x."""
     return isinstance(cfg, Mapping) and bool(_CARRIED.match(str(cfg.get("type"))))
+
+
+def is_carried_from_1x(cfg: ConfigDict) -> bool:
+    """Whether that code is of 0.6 or 1.x. The index of its package, above the config, says so."""
+    at = cfg.place("type") if is_carried(cfg) else None
+    for folder in Path(at.file).absolute().parents if at else ():
+        with contextlib.suppress(MigrateError):
+            index = read_bytes(folder / str(cfg["type"]).partition(".")[0] / "index.py", MAX_FILE_BYTES)
+            return bool(re.search(rb"(?m)^RELEASE = \([01],", index))
+    return False
 
 
 def is_for_other_toolbox(config: ConfigDict) -> bool:

@@ -31,6 +31,8 @@ EARLY_REGISTRIES = ("utils/registry", "models/registry")
 EARLY_EVALUATION = "core/evaluation/eval_hooks"
 """Up to 1.0, its hooks did what a dataset's `evaluate` does later."""
 FIRST_WITH_EVALUATE = (1, 1)
+FIRST_WITH_TORCH_DDP = (1, 1)
+"""Earlier releases gathered the gradients themselves, and so did not mind a parameter that got none."""
 
 OTHER_TOOLBOXES = frozenset({"mmseg", "mmcls", "mmpose", "mmaction", "mmdet3d", "mmocr", "mmedit", "mmtrack"})
 """Their releases for mmcv 1.x cannot be installed beside 3.x."""

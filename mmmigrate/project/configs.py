@@ -12,9 +12,10 @@ from mmmigrate.config.family import Family
 from mmmigrate.config.gather import is_within
 from mmmigrate.config.options import Options
 from mmmigrate.config.own_code import migrate_beside_own_code
+from mmmigrate.data.checks.old_settings import MIXED_RELEASES
 from mmmigrate.findings import Code, Finding, MigrateError, Place, Progress
 from mmmigrate.inspect.versions import infer
-from mmmigrate.knowledge.releases import V2, Release
+from mmmigrate.knowledge.releases import V2
 from mmmigrate.parallel import on_all_cores
 from mmmigrate.project import faults, operators
 from mmmigrate.project.install import Install
@@ -22,7 +23,7 @@ from mmmigrate.project.plan import Carried, Planner
 from mmmigrate.project.ports import Ports
 from mmmigrate.project.seams import migrate_with_plan
 from mmmigrate.project.selection import Selection
-from mmmigrate.project.stock import ask_for_stock
+from mmmigrate.project.stock import ask_for_stock, ran_on_v3
 from mmmigrate.python.codebase import parents
 from mmmigrate.rules.audit_types import UNKNOWN_ARGUMENT, UNKNOWN_TYPE
 from mmmigrate.rules.rule import BEHAVIOUR_DIFFERS, NO_EQUIVALENT, Migration
@@ -65,6 +66,7 @@ class ProjectConfigs:
         self, selection: Selection, installs: Mapping[Config, Install], ports: Ports, options: Options
     ) -> None:
         self._selection, self._ports, self._options = selection, ports, options
+        self._installs = installs
         self._inherited = {base for config in selection.places for base in config.bases}
         self.planners: dict[Config, Planner] = {}
         """For the configs that are not written for 3.x already."""
@@ -75,7 +77,7 @@ class ProjectConfigs:
             if not versions.source.has_mmengine:
                 planner = self.planners[config] = Planner(config, name, installs[config])
                 if versions.source.counts_background and not (
-                    options.target.has_mmengine and _carries_early_code(planner, versions.source)
+                    options.target.has_mmengine and _carries_early_code(planner)
                 ):
                     self._is_v1.add(config)
         self._carried = self._decide()
@@ -246,6 +248,11 @@ class ProjectConfigs:
                 _, text, findings = family.member(config)
             except MigrateError as error:
                 return MigratedText(None, False, Carried(), [error.finding])
+            is_mixed = config not in self.planners and any(
+                one.code == MIXED_RELEASES.name for one in findings
+            )
+            if is_mixed and ran_on_v3(self._installs[config].inventory, places[config]):
+                findings = list(map(faults.as_it_was, findings))
             old = config.source
             carried = self._carried.get(config, Carried())
             return MigratedText(old.with_line_ends(text), text != old.text, carried, findings)
@@ -257,13 +264,8 @@ class ProjectConfigs:
             yield configs[index], outcome
 
 
-def _carries_early_code(planner: Planner, written_for: Release) -> bool:
-    install = planner.install
-    own = sorted(one.place for one in planner.providers.values() if planner.is_own(one))
-    if own and not install.codebase.has_mmdet and (install.is_early or not install.release):
-        reason = f"this has to be carried with the code of {written_for.major}.x around it"
-        raise ask_for_stock(reason, own[0], install.release or written_for, install.pinned)
-    return install.is_early and install.codebase.has_mmdet and any(planner.needed)
+def _carries_early_code(planner: Planner) -> bool:
+    return planner.install.is_early and planner.install.codebase.has_mmdet and any(planner.needed)
 
 
 def _without_equal(planner: Planner, migration: Migration) -> Carried:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from typing import Iterator
 
+from packaging.version import Version
+
 from mmmigrate.code.modules.obstacles import NOT_PORTED
+from mmmigrate.data.checks.old_settings import IGNORED_BY_V3
 from mmmigrate.findings import Code, Finding, Place
 from mmmigrate.knowledge.api import is_missing
 from mmmigrate.knowledge.components import is_stock
 from mmmigrate.knowledge.datasets import SPLITS
+from mmmigrate.knowledge.environments import checkout_command
 from mmmigrate.knowledge.porting import FIRST_DETECTING_AS_V3, FIRST_WITH_INIT_CFG, REPLACED_MODULES
-from mmmigrate.knowledge.releases import V2, Target
+from mmmigrate.knowledge.releases import V1, V2, Target
 from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
@@ -147,6 +152,13 @@ def broken_before(planner: Planner) -> Finding | None:
     return None
 
 
+def as_it_was(finding: Finding) -> Finding:
+    """For a config that was written for 3.x. The settings of 2.x in it were ignored before the move too."""
+    if not finding.message.startswith(IGNORED_BY_V3):
+        return finding
+    return replace(finding, severity="warning", message=f"{finding.message}\nIt did so before the move too.")
+
+
 def _own_settings(planner: Planner) -> Iterator[Finding]:
     tree, read = planner.tree, planner.install.settings_read
     data = tree.dict_at("data") or ConfigDict()
@@ -169,7 +181,7 @@ def _own_settings(planner: Planner) -> Iterator[Finding]:
 
 
 def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[Finding]:
-    """For a target of 2.x, and for a config of 1.x on a later mmdet, where nothing is ported or carried."""
+    """For a target of 2.x, and for 0.6 or 1.x without their source, where nothing is ported or carried."""
     install, codebase = planner.install, planner.install.codebase
     for (_, name), provider in planner.providers.items():
         is_in_fork = codebase.in_mmdet(provider.module)
@@ -179,7 +191,10 @@ def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[F
             continue
         if is_v1:
             message = f"{name} is the project's own code for 0.6 or 1.x, which {target} cannot run as it is"
-            fix = "move to 3.3, which carries it; a plugin needs a checkout of its release as --mmdet"
+            fix = "move to 3.3, which carries it"
+            if not (install.is_early and codebase.has_mmdet):
+                command = checkout_command(Version(str(install.release if install.is_early else V1)))
+                fix = f"to carry it to 3.x, give a checkout of its release as --mmdet, as from\n{command}"
             yield NOT_PORTED.error(message, provider.place, fix)
         elif is_in_fork:
             message = f"{name} is in the project's own mmdet, whose place stock {target} takes"

@@ -70,9 +70,14 @@ class Install:
     def has_edits(self, module: str) -> bool:
         """Whether a module runs any code that is not stock."""
         if module not in self._has_edits:
-            is_edited = self.codebase.is_edited
+            is_edited = self.is_edited
             self._has_edits[module] = is_edited(module) or any(map(is_edited, self.reach.of([module])))
         return self._has_edits[module]
+
+    def is_edited(self, module: str) -> bool:
+        """In its Python, or in the kernels of an extension that it imports."""
+        extensions = self.extensions.in_module(module).values() if self.codebase.is_own(module) else ()
+        return self.codebase.is_edited(module) or any(one.edited for one in extensions)
 
     def patches_in(self, module: str) -> list[Patch]:
         """Where a module of the project may change mmdet, mmcv or another of its modules."""

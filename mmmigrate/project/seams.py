@@ -11,7 +11,8 @@ from mmmigrate.inspect.datasets import is_wrapper, leaves, nested
 from mmmigrate.inspect.own_types import named_types
 from mmmigrate.inspect.stand_ins import HIDDEN, StandIns
 from mmmigrate.knowledge.datasets import SPLITS
-from mmmigrate.knowledge.releases import BACKGROUND_LAST
+from mmmigrate.knowledge.porting import FIRST_WITH_TORCH_DDP
+from mmmigrate.knowledge.releases import BACKGROUND_LAST, V1
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.rules.rule import Migration, apply_rules, as_ours
 from mmmigrate.rules.v2_to_v3.evaluators import BEST_KEYS, LOOP_KEYS
@@ -67,6 +68,8 @@ def migrate_with_plan(
     migration.original = config.tree
     if planner.install.is_early and any(plan.carried):
         migration.model_is_v1 = True  # Its `num_classes` still counts the background.
+        if plan.carried.model and (planner.install.release or V1) < FIRST_WITH_TORCH_DDP:
+            migration.config["find_unused_parameters"] = True
     return migration
 
 

@@ -15,17 +15,14 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Iterator, Mapping
 
-from packaging.version import Version
-
 from mmmigrate.env import release as versions
 from mmmigrate.env.cache import cache_folder
 from mmmigrate.env.interpreter import Interpreter
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Code, MigrateError, Where
-from mmmigrate.knowledge.environments import checkout_command
 from mmmigrate.knowledge.releases import V2, Release, last_version, parse_release
 from mmmigrate.project.inventory import Inventory
-from mmmigrate.python.codebase import Entry
+from mmmigrate.python.codebase import Entry, parents
 from mmmigrate.python.module import MAX_MODULE_BYTES
 
 NEEDS_STOCK = Code("needs-stock-mmdet", "A project leans on files of stock mmdet 2.x, and none were given.")
@@ -64,6 +61,15 @@ def pinned_version(inventory: Inventory) -> str | None:
     return str(found) if found and found.major == 2 else None
 
 
+def ran_on_v3(inventory: Inventory, config: str) -> bool:
+    """Whether the nearest requirements or instructions above a config name a release of 3.x."""
+    for folder in parents(config):
+        names = (name for name in inventory.copied if posixpath.dirname(name) == folder)
+        if found := versions.pinned_version(names, lambda name: _read(inventory.path(name))):
+            return found.major == 3
+    return False
+
+
 def _read(path: str) -> bytes:
     with contextlib.suppress(MigrateError):
         return read_bytes(path, MAX_MODULE_BYTES)
@@ -71,10 +77,6 @@ def _read(path: str) -> bytes:
 
 
 def ask_for_stock(reason: str, at: Where, release: Release | None, pinned: str | None) -> MigrateError:
-    if release and release.counts_background:  # pip has none of these.
-        command = checkout_command(Version(str(release)))
-        fix = f"{command}\nthen add --mmdet mmdetection; if it was written on another release, take that"
-        return NEEDS_STOCK.refusal(f"{reason}, and the project has no whole copy of mmdet", at, fix)
     is_pinned = pinned and parse_release(pinned) == release and (release or V2) >= _FIRST_WHEEL
     version = pinned if is_pinned else last_version(max(release or V2, _FIRST_WHEEL))
     guess = "" if release else "\nNothing in the project names its release. If it is another, take that."

@@ -223,3 +223,14 @@ def test_pip_installs_the_moved_example(tmp_path):
     for name in ("carried/adapters/scope.py", "harbour/backbone.py", "freeze_hook.py"):
         assert (tmp_path / "site" / name).is_file()
     assert not migrate_project(tmp_path / "new").changed
+
+
+@pytest.mark.parametrize(("pin", "verdict"), [("3.0.0", "moved"), ("2.25.0", "needs a person")])
+def test_a_setting_that_3x_always_ignored_does_not_stop_a_project_for_3x(move, pin, verdict):
+    text = (
+        "default_scope = 'mmdet'\noptim_wrapper = dict()\nparam_scheduler = []\nfp16 = dict(loss_scale=8.)\n"
+    )
+    model = "model = dict(type='RetinaNet', data_preprocessor=dict(type='DetDataPreprocessor'))\n"
+    moved = move({"requirements.txt": f"mmdet=={pin}\n", "configs/a.py": model + text}, to="3.5")
+    assert "mixed-releases" in [one.code for one in moved.findings]
+    assert moved.verdicts == {"configs/a.py": verdict}

@@ -7,6 +7,7 @@ from typing import Iterator, NamedTuple
 
 from mmmigrate.data.faults import Fault, counted, listing, stops
 from mmmigrate.findings import Code, Place, Severity
+from mmmigrate.inspect.own_types import is_carried_from_1x
 from mmmigrate.knowledge.datasets import COCO_CLASSES
 from mmmigrate.knowledge.heads import COCO_DEFAULT_HEADS, RPN_HEADS
 from mmmigrate.source.tree import ConfigDict, as_list, type_of, walk
@@ -14,7 +15,10 @@ from mmmigrate.source.tree import ConfigDict, as_list, type_of, walk
 NUM_CLASSES = Code("num-classes-mismatch", "A head's `num_classes` is not the dataset's number of classes.")
 
 # Their `num_classes` does not count the dataset's classes, and NumClassCheckHook passes them over.
-_OTHER_COUNTS = ("rpn_head", "semantic_head", "backbone", "neck", "reid", "train_cfg", "test_cfg")
+_OTHER_COUNTS = (
+    *("rpn_head", "semantic_head", "mask_feat_head"),
+    *("backbone", "neck", "reid", "train_cfg", "test_cfg"),
+)
 _BOX_DETECTORS = (
     *("FasterRCNN", "CascadeRCNN", "RetinaNet", "FCOS", "ATSS", "GFL", "SingleStageDetector", "YOLOV3"),
     *("YOLOX", "DETR", "DeformableDETR", "DINO", "SparseRCNN", "VFNet", "TOOD", "CenterNet"),
@@ -51,6 +55,7 @@ class Model:
 
 def read_model(tree: ConfigDict, counts_background: bool) -> Model:
     model = tree.dict_at("model") or ConfigDict()
+    counts_background = counts_background or is_carried_from_1x(model)
     return Model(
         # A model that reads the class names as text has no output for each class.
         () if "language_model" in model else tuple(_heads(model, "model", int(counts_background))),

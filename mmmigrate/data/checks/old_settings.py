@@ -21,6 +21,7 @@ _HARMLESS = frozenset(
     seed device gpus gpu_ids device_ids
     """.split()  # noqa: SIM905
 )
+IGNORED_BY_V3 = "this is a 3.x config, so mmdet ignores its 2.x settings"
 
 
 def ignored_settings(config: Config) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def ignored_settings(config: Config) -> Iterator[Finding]:
     # A dump has a helper such as `optimizer` twice: where it is defined, and where it is used.
     used = [tree.find("optim_wrapper.optimizer"), tree.find("train_cfg.max_epochs"), None]
     if old := [name for name, value in tree.items() if name in names and value not in used]:
-        message = f"this is a 3.x config, so mmdet ignores its 2.x settings: {', '.join(old)}"
+        message = f"{IGNORED_BY_V3}: {', '.join(old)}"
         lines = [line for name in old for line in _spellings(tree, name)]
         fix = "\n".join([*lines, "or migrate the config as it was for 2.x, with its old bases"])
         yield MIXED_RELEASES.error(message, tree.place(old[0]), fix)

@@ -19,7 +19,7 @@ def functions_of(module: str, is_known: bool) -> Callable[[str], Any]:
     def find(function: str) -> Any:
         if function.startswith("__"):
             raise AttributeError(function)
-        if find_spec(name):
+        if getattr(find_spec(name), "origin", None):  # An environment's own stand-in has no file.
             return getattr(import_module(name), function)
 
         def refuse(*args: Any, **kwargs: Any) -> Any:

@@ -37,14 +37,23 @@ def _array(value: Any) -> Any:
     return value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
 
 
+def _has_detections(result: Any) -> bool:
+    if isinstance(result, Mapping):  # `ensemble` is a cascade of 1.x with `keep_all_stages`.
+        return bool(result.keys() & {"ins_results", "pan_results", "ensemble"})
+    rows = result[0] if isinstance(result, tuple) else result
+    return all(len(getattr(one, "shape", ())) == 2 for one in (rows if isinstance(rows, list) else [rows]))
+
+
 def fill(sample: Any, result: Any, device: Any) -> None:
-    """Give a data sample the predictions of `result`, best first."""
+    """Give a data sample the predictions of `result`, best first. One of another kind gives it none."""
+    if not _has_detections(result):
+        if "old_result" not in sample:  # Nothing else could read it.
+            raise TypeError(f"cannot read detections from a result of the type {type(result).__name__}")
+        return
     if isinstance(result, Mapping):
-        if not result.keys() & {"ins_results", "pan_results"}:
-            raise TypeError(f"cannot read detections from a result with the keys {sorted(result)}")
         if "pan_results" in result:
             sample.pred_panoptic_seg = PixelData(sem_seg=torch.as_tensor(result["pan_results"])[None])
-        result = result.get("ins_results", np.zeros((0, 5), np.float32))
+        result = result.get("ins_results", result.get("ensemble", np.zeros((0, 5), np.float32)))
     rows, masks = result[:2] if isinstance(result, tuple) else (result, None)
     masks, mask_scores = masks if isinstance(masks, tuple) else (masks, None)
     rows = [_array(one) for one in (rows if isinstance(rows, list) else [rows])]
@@ -79,7 +88,7 @@ def encoded(result: Any) -> Any:
     """With masks run-length encoded, as 2.x's test loop collected them."""
     if isinstance(result, Mapping) and "ins_results" in result:
         return dict(result, ins_results=encoded(result["ins_results"]))
-    if not isinstance(result, tuple) or isinstance(result, OnlyMasks):
+    if not (isinstance(result, tuple) and _has_detections(result)) or isinstance(result, OnlyMasks):
         return result
     rows, masks, *rest = result
     masks, scores = masks if isinstance(masks, tuple) else (masks, None)

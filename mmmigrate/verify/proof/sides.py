@@ -65,6 +65,11 @@ class Sides:
         old_job = _placed(job, old, pair.old, scratch / "old")
         old_job = old_job._replace(script=self._script(pair, old), has_own_install=self.has_own_install)
         new_job = _placed(job, new, Path(os.path.abspath(pair.name)), scratch / "new")
+        if old_job.script and pair.old_tree is not None and "train_dataloader" in pair.old_tree:
+            kept = new.root / Path(old_job.script).relative_to(
+                old.root
+            )  # A move from 3.x leaves it as it is.
+            new_job = new_job._replace(script=str(kept) if kept.is_file() else None)
         write_result(new_job, ConfigProof(pair.name))
         with contextlib.ExitStack() as stack:
             leader = None

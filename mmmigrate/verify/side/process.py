@@ -6,6 +6,7 @@ import builtins
 import gc
 import multiprocessing
 import os
+import runpy
 import signal
 import sys
 import time
@@ -46,10 +47,21 @@ def prepare(job: Job) -> None:
     for name in {"mmcv.utils.config", "mmengine.config.config"} & sys.modules.keys():
         vars(sys.modules[name])["FormatCode"] = lambda text, **_: (text, False)
 
+    if job.script and "mmengine.runner" in sys.modules and not hasattr(sys.modules["mmcv"], "Config"):
+        _import_script(job.script)
     torch.set_num_threads(1)  # A sum depends on the number of threads that share it.
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *_, **__: self
     torch.cuda.current_device = lambda: 0
     torch.load = _restricted(torch.load, tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 6))
+
+
+def _import_script(path: str) -> None:
+    """A project for 3.x may register its types by the imports of its training script."""
+    with open(path, "rb") as file:
+        is_guarded = b"__main__" in file.read()
+    if is_guarded:
+        sys.path.insert(0, os.path.dirname(path))
+        runpy.run_path(path)
 
 
 def _restricted(stock: Any, is_careful: bool) -> Any:

@@ -107,7 +107,7 @@ def shorten(cfg: Any, job: Job, plan: dict[str, Any], resume: str | None) -> Non
     from mmmigrate.verify.recorder.mmdet3 import writing_into  # It imports torch.
 
     cfg["work_dir"] = os.path.join(job.scratch, "work")
-    shrink(cfg, job.shrink)
+    shrink(cfg, plan.get("shrink", job.shrink))
     for key in _WRITERS:
         if cfg.get(key):
             cfg[key] = writing_into(job.scratch, cfg[key])

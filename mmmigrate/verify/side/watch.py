@@ -151,7 +151,8 @@ class Watch:
                 samples.append(loader.dataset[index % len(loader.dataset)])
             self._transforms.append([step for step in steps if step])
         self._has_batch = True
-        return loader.collate_fn(samples)
+        is_counted = "samples_per_gpu" in getattr(loader.collate_fn, "keywords", ())  # mmcv 0.x checks that.
+        return loader.collate_fn(samples, **dict(samples_per_gpu=len(samples)) if is_counted else {})
 
     def _other_batches(self, loader: Any) -> Iterator[Any]:
         dataset = loader.dataset

@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 from mmmigrate import migrate_project
-from mmmigrate.findings import MigrateError, has_errors
+from mmmigrate.data.checks.heads import read_model
+from mmmigrate.findings import has_errors
+from mmmigrate.source.read.config import read_config
 from tests.conftest import ROOT, TARGET
 from tests.project.early.fixtures import FORK_OF_0_6, FORK_OF_1X, MODEL, PIPELINE, config_with
 from tests.project.fixtures import TOY_CONFIG, TOY_FORK, write
@@ -73,11 +75,15 @@ def test_a_pytorch_twin_is_named_and_a_config_that_takes_it_moves(move, tmp_path
     assert "write 'Warp_pytorch' for 'Warp'" in moved.findings[0].fix
 
 
-def test_an_edited_kernel_has_no_stand_in(move):
+@pytest.mark.parametrize("is_compared", [False, True])
+def test_an_edited_kernel_has_no_stand_in(move, tmp_path, is_compared):
+    stock = write(tmp_path / "stock", FORK_OF_1X) if is_compared else None
     kernel = "__global__ void nms_kernel(float *boxes) { boxes[0] = 0; }\n"
-    moved = move({**FORK_OF_1X, "mmdet/ops/src/nms_kernel.cu": kernel}, configs="configs/grid.py")
+    moved = move(
+        {**FORK_OF_1X, "mmdet/ops/src/nms_kernel.cu": kernel}, configs="configs/grid.py", mmdet=stock
+    )
     assert ("compiled-operator", "nms.py", 1) in errors(moved)
-    assert "mmdet/ops/src/nms_kernel.cu" in moved.findings[0].message
+    assert any("mmdet/ops/src/nms_kernel.cu" in one.message for one in moved.findings)
 
 
 def test_a_plugin_for_1x_asks_for_a_checkout_and_moves_with_it(tmp_path):
@@ -93,9 +99,8 @@ def test_a_plugin_for_1x_asks_for_a_checkout_and_moves_with_it(tmp_path):
             """,
     }
     old = write(tmp_path / "old", plugin)
-    with pytest.raises(MigrateError) as refusal:
-        migrate_project(old, source="1.0")
-    assert "git clone -b v1.0.0" in refusal.value.finding.fix
+    (asked,) = (one for one in migrate_project(old, source="1.0").findings if one.code == "not-ported")
+    assert asked.severity == "error" and "git clone -b v1.0.0" in asked.fix
     moved = migrate_project(old, mmdet=write(tmp_path / "stock", FORK_OF_1X))
     assert not errors(moved) and list(moved.carried) == ["own.py"]
 
@@ -109,6 +114,12 @@ def test_a_loss_that_is_only_read_needs_no_class(move, use, verdict):
     }
     moved = move({**FORK_OF_1X, **files}, configs="configs/grid.py")
     assert [code for code, *_ in errors(moved)] == ([] if verdict == "moved" else ["unknown-type"])
+
+
+def test_check_data_knows_that_a_carried_head_counts_the_background(move, tmp_path):
+    move(FORK_OF_1X, configs="configs/grid.py")
+    tree = read_config(tmp_path / "new/configs/grid.py").tree
+    assert tree["model"]["num_classes"] == 3 and read_model(tree, counts_background=False).classes == 2
 
 
 @pytest.mark.mmdet(3)
