@@ -23,11 +23,12 @@ class Mmdet1(Mmdet2):
             self.built[split] = build(settings)
         return self.built[split]
 
-    def batch(self, samples: List[Any]) -> Any:
-        batch = super().batch(samples)
-        return (
-            dict(batch, gt_labels=[one - 1 for one in batch["gt_labels"]]) if "gt_labels" in batch else batch
-        )
+    @staticmethod
+    def contents(batch: Any) -> List[Tuple[Any, ...]]:
+        return [
+            (image, boxes, None if labels is None else labels - 1, *rest)
+            for image, boxes, labels, *rest in Mmdet2.contents(batch)
+        ]
 
     def objects(self, count: int) -> Iterator[Tuple[Any, Any]]:
         return ((boxes, labels - 1) for boxes, labels in super().objects(count))
