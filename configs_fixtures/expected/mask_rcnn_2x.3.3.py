@@ -57,7 +57,7 @@ model = dict(
 
 train_pipeline = [
     dict(type='LoadImageFromFile'),
-    dict(type='LoadAnnotations', with_bbox=True, with_mask=True),
+    dict(type='mmmigrate.LoadAnnotations', with_bbox=True, with_mask=True),
     dict(type='RandomResize', scale=[(1024, 576), (1024, 768)], keep_ratio=True),
     dict(type='RandomCrop', crop_size=(768, 512)),
     dict(type='RandomFlip', prob=0.5),  # never upside down: fruit hangs

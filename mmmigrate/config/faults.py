@@ -26,6 +26,7 @@ NO_SCOPE = Code("no-default-scope", "A 3.x config does not tell the runner to lo
 STRAY_COMMA = Code("stray-comma", "A comma after a top-level setting makes a tuple of it.")
 UNUSED_VARIABLE = Code("unused-variable", "A variable looks like a setting, but nothing reads it.")
 
+_WITHOUT_SETTINGS = ("math", "os", "os.path", "copy", "glob", "numpy")
 _TAKE_TUPLES = (
     "workflow",
     "custom_hooks",
@@ -124,10 +125,9 @@ def _imported_settings(config: Config) -> Iterator[Finding]:
     for effect in (effect for file in config.chain for effect in file.effects):
         if isinstance(effect.node, ast.ImportFrom):
             for name in (alias.asname or alias.name for alias in effect.node.names):
-                if name in SETTINGS or name == "*":
+                if name in SETTINGS or (name == "*" and effect.node.module not in _WITHOUT_SETTINGS):
                     what = "any setting that it brings" if name == "*" else f"`{name}`"
-                    yield NOT_STATIC.finding(
-                        "warning" if name == "*" else "error",
+                    yield NOT_STATIC.error(
                         f"an import is not followed, so {what} is not migrated",
                         effect.source.place(effect.node),
                         "inherit from that file through `_base_`, and migrate again",

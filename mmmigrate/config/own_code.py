@@ -28,9 +28,10 @@ def migrate_beside_own_code(config: Config, migrate: Callable[[Config], Migratio
     if not imports.files:
         return migrate(config)
     tree, stand_ins, findings = clone(config.tree), StandIns(), []
-    datasets = []
+    datasets, seen = [], set()
     for named in named_types(tree):
         own = imports.of(named.kind, named.name)
+        seen.update([named.name] * bool(own))
         if own and own.stock_dataset:
             stand_ins.hide(named, own.stock_dataset)
             datasets.append(own)
@@ -41,6 +42,10 @@ def migrate_beside_own_code(config: Config, migrate: Callable[[Config], Migratio
     migration = migrate(replace(config, tree=tree))
     stand_ins.restore(migration.config)
     migration.original = config.tree
+    # A module that has been read gets errors of its own. Its imports say nothing of the labels of 1.x.
+    for index, one in enumerate(migration.findings if not migration.model_is_v1 else ()):
+        if one.code == UNKNOWN_TYPE.name and one.subject in seen:
+            migration.findings[index] = replace(one, severity="warning", fix=None)
     if migration.target.has_mmengine:
         findings += [one for file in imports.files for one in _old_imports(file)]
         findings += [one for own in datasets for one in _old_members(own)]

@@ -68,7 +68,7 @@ def counts_background(config: ConfigDict, named_v1: bool | None) -> bool | Findi
 
 
 def assumption(config: ConfigDict, verdict: bool) -> Finding | None:
-    """A warning, if the config was edited half way and no list of classes bears the verdict out."""
+    """An error, if the config was edited half way and no list of classes bears the verdict out."""
     classes = data_classes(config)
     heads = unedited_heads(config, classes)
     if not heads or model_marks(config) | setting_marks(config) != Marks(v1=True, v2=True):
@@ -78,11 +78,11 @@ def assumption(config: ConfigDict, verdict: bool) -> Finding | None:
     if (is_int(count) and count < 2) or any(_fits(count, classes)):
         return None
     taken = "to count the background, and is lowered" if verdict else "not to count the background, and stays"
-    return ASSUMED.warning(
+    return ASSUMED.error(
         f"`num_classes={count!r}` of {lead.type} is taken {taken}\n"
         f"The head is written for {'1.x' if verdict else '2.x'}, but other settings are not.",
         lead.place("num_classes"),
-        f"if that is wrong, migrate the old file again with --from {'2.0' if verdict else '1.0'}",
+        "migrate again, with --from 1.0 if it counts the background, or --from 2.0 if it does not",
     )
 
 

@@ -33,6 +33,7 @@ SUBCLASSES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("DINO", "GroundingDINO", "ATSSVLFusionHead", "RTMDetInsHead", "RTMDetInsSepBNHead"), ()),
     **dict.fromkeys(("PhotoMetricDistortion", "Albu", "RandomCrop", "RandomFlip", "Resize", "CopyPaste"), ()),
     **dict.fromkeys(("Color", "Brightness", "Contrast", "AspectRatioBatchSampler", "CocoMetric"), ()),
+    "LoadAnnotations": (),
     **dict.fromkeys(("CheckpointHook", "EpochBasedTrainLoop", "IterBasedTrainLoop"), ()),
     **dict.fromkeys((*PROPOSAL_DATASETS, "ClassBalancedDataset", "DefaultOptimWrapperConstructor"), ()),
     "Mosaic": _BOX_FILTER[:1],

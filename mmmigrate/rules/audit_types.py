@@ -159,22 +159,26 @@ def _left_alone(use: Use, migration: Migration) -> str:
 
 
 def _unknown(uses: list[Use], migration: Migration) -> Finding:
-    use = uses[0]
+    # Each major release calls its parts in another way, and a part that runs all the same may be wrong.
+    use, may_differ = uses[0], migration.source.major < migration.target.major
     if "." in use.name:
         package = use.name.partition(".")[0]
         message = f"{use.name} comes from {package}, so its arguments are neither migrated nor checked"
         fix = f"install a release of {package} that fits mmdet {migration.target}"
-        return UNKNOWN_TYPE.warning(message, use.cfg.place("type"), fix)
+        is_grave = may_differ and package not in ("mmcls", "mmpretrain")
+        return UNKNOWN_TYPE.finding("error" if is_grave else "warning", message, use.cfg.place("type"), fix)
     imports = as_list(migration.config.find("custom_imports.imports"))
     is_imported = any(not str(name).startswith("mmmigrate.") for name in imports)
     effect = "it works only if an import registers it" if is_imported else "building it raises a KeyError"
     fix = f"port its class to mmdet {migration.target}, and name its module in `custom_imports`"
+    if is_imported and may_differ:
+        fix = f"run this where the module that `custom_imports` names can be read; or {fix}"
     if use.name in _STOCK_INSTEAD:
         fix = f"{_STOCK_INSTEAD[use.name]}; or {fix}"
     elif near := use.cfg.type and not is_imported and similar_type(use.name, migration.target):
         fix = f"write {near}, if that is what you mean; or {fix}"
     return UNKNOWN_TYPE.finding(
-        "warning" if is_imported else "error",
+        "warning" if is_imported and not may_differ else "error",
         f"{use.name} is not part of mmdet {migration.target}, so {effect}\n{_left_alone(use, migration)}",
         use.cfg.place("type" if use.cfg.type else "policy"),
         fix,

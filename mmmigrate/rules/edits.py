@@ -46,15 +46,21 @@ def supersede(
         cfg.move(old, to, new)
 
 
-def drop_overruled(migration: Migration, cfg: ConfigDict, key: str, holder: ConfigDict, kept: str) -> None:
-    """Remove `key` in favour of `holder[kept]`, and say so if that loses a value."""
+def drop_overruled(
+    migration: Migration, cfg: ConfigDict, key: str, holder: ConfigDict, kept: str, as_before: bool = False
+) -> None:
+    """Remove `key` in favour of `holder[kept]`, and say so if that loses a value.
+
+    `as_before` means that the old release is known to have chosen the same one.
+    """
     overridden = overrides(holder.origin_of(kept), cfg.origin_of(key), migration)
     if cfg[key] != holder[kept] and not overridden:
         message = (
             f"`{key}={plain(cfg[key])!r}` is dropped, "
             f"because `{kept}={plain(holder[kept])!r}` sets the same thing"
         )
-        migration.report(SET_TWICE.warning(message, cfg.place(key), f"check the value of `{kept}`"))
+        fix = "keep only the one that is meant, and migrate again"
+        migration.report(SET_TWICE.finding("warning" if as_before else "error", message, cfg.place(key), fix))
     del cfg[key]
 
 

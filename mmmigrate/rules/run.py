@@ -77,8 +77,8 @@ def migrate_tree(
         return migration
     # 1.x had no `_base_`, so a model of 2.x that has one was not made from a model of 1.x by hand.
     is_settled = source or config.marked or (config.bases and not versions.model_is_v1)
-    if not is_settled and (warning := assumption(config.tree, versions.model_is_v1)):
-        migration.report(warning)
+    if not is_settled and (doubt := assumption(config.tree, versions.model_is_v1)):
+        migration.report(doubt)
     for cfg in walk(tree):
         cfg.discard(DELETE)  # mmcv leaves it where there was nothing to delete, and constructors refuse it.
     apply_without_guessing([rule for rule in RULES if rule.is_for(target) and rule.id not in skip], migration)

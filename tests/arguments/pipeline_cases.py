@@ -5,6 +5,7 @@ from tests.arguments.case import Also, at, insert, put, single, vary
 
 SAMPLES, DETECTIONS, TRAIN = ("samples",), ("detections",), "data.train.pipeline"
 DISK = dict(backend="disk")
+CROWDS = put("data.train.ann_file", "crowds.json")
 FLOATS = put(f"{TRAIN}.0.to_float32", True)
 
 
@@ -244,6 +245,17 @@ CROPS = [
         "a crop between flips",
         at(f"{TRAIN}.5", insert(3, FLIP, dict(type="RandomCrop", crop_size=(40, 40)), FLIP)),
         SAMPLES,
+    ),
+    *single(
+        "a shift among crowds",
+        at(f"{TRAIN}.3", CROWDS, insert(3, dict(type="RandomShift", shift_ratio=1.0, filter_thr_px=9))),
+        SAMPLES,
+    ),
+    *single(
+        "a centred crop among crowds",
+        at(f"{TRAIN}.3", CROWDS, FLOATS, insert(3, dict(CENTRED, type="RandomCenterCropPad"))),
+        SAMPLES,
+        dict(crop_size=(16, 16)),
     ),
     *single("a flip after Pad", at(f"{TRAIN}.5", insert(5, dict(FLIP, flip_ratio=1.0))), SAMPLES),
     *single(

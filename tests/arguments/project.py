@@ -90,6 +90,10 @@ def _write_coco(root):
     by_label = [dict(one, category_id=one["category_id"] - 1) for one in annotations]
     labels = [dict(one, id=one["id"] - 1) for one in categories]
     (root / "labels.json").write_text(json.dumps(dict(content, annotations=by_label, categories=labels)))
+    # Each image gets a large crowd, beside objects that a crop or a shift easily loses.
+    specks = [dict(one, bbox=[*one["bbox"][:2], 3, 3], iscrowd=0) for one in annotations]
+    crowds = [dict(one, id=one["id"] + 99, bbox=[2, 2, 40, 26], iscrowd=1) for one in annotations]
+    (root / "crowds.json").write_text(json.dumps(dict(content, annotations=specks + crowds)))
     lvis = [one for one in annotations if not one["iscrowd"]]
     (root / "lvis.json").write_text(json.dumps(dict(content, annotations=lvis)))
 

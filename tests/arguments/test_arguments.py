@@ -129,6 +129,7 @@ OURS = (
     *("CocoDataset.evaluate: metric_4", "VOCDataset.evaluate: metric", "XMLDataset at many thresholds"),
     *("few checkpoints and the best", "EvalHook: start_2", "an average and the best", "a hook that thaws"),
     *("batch norm and an odd batch", "a val phase"),
+    *("a shift among crowds", "a centred crop among crowds"),
 )
 # A setting mends these, or stock mmdet differs by no more than chance could.
 BY_SETTING = (

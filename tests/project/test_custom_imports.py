@@ -68,3 +68,16 @@ def test_3x_reads_them_from_metainfo(example, cli, monkeypatch):
     result = check_data("configs/boats.py")
     assert errors(result) == []
     assert [split.images_kept for split in result.datasets] == [4, 4, 4]
+
+
+@pytest.mark.parametrize(
+    ("is_there", "to", "severity"), [(1, "3.3", "warning"), (0, "3.3", "error"), (0, "2.28", "warning")]
+)
+def test_a_type_whose_module_cannot_be_read_is_an_error_for_a_new_major_release(
+    tmp_path, is_there, to, severity
+):
+    config = "custom_imports = dict(imports=['necks'])\nmodel = dict(neck=dict(type='OurNeck'))\n"
+    module = "from mmdet.registry import MODELS\n@MODELS.register_module()\nclass OurNeck: pass\n"
+    write(tmp_path, {"net.py": config, **({"necks.py": module} if is_there else {})})
+    findings = migrate_config(tmp_path / "net.py", to=to, source="2.20").findings
+    assert [one.severity for one in findings if one.code == "unknown-type"] == [severity]

@@ -42,7 +42,7 @@ def test_where_old_and_new_nms_keys_differ_the_new_one_stays():
         "test_cfg = dict(rpn=dict(\n nms_thr=0.6,\n nms=dict(type='nms', iou_threshold=0.7)))"
     )
     assert migration.config.find("test_cfg.rpn") == dict(nms=dict(type="nms", iou_threshold=0.7))
-    assert reported(migration) == [("warning", "set-twice", 2)]
+    assert reported(migration) == [("error", "set-twice", 2)]
 
 
 def test_of_two_batch_sizes_the_one_that_mmdet_used_stays():

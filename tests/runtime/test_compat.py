@@ -168,3 +168,25 @@ def detect(model):
         if TARGET != "2.28"
         else [row[4] for rows in found for row in rows]
     )
+
+
+@on_v3
+@pytest.mark.parametrize(
+    "step",
+    [dict(type="RandomCrop", crop_size=(8, 8)), dict(type="FilterAnnotations", min_gt_bbox_wh=(5, 5))],
+)
+def test_an_image_with_only_a_crowd_left_is_given_up(registry, tmp_path, step):
+    import numpy as np
+    from mmengine import Config
+    from mmengine.dataset import Compose
+
+    steps = [dict(type="LoadAnnotations"), step]
+    (tmp_path / "old.py").write_text(f"data = dict(train=dict(type='CocoDataset', pipeline={steps}))")
+    boxes = [([70, 70, 72, 72], 0), ([0, 0, 32, 32], 1)]
+    instances = [dict(bbox=box, bbox_label=0, ignore_flag=flag) for box, flag in boxes]
+    kept = []
+    for stock in (False, True):
+        new = migrate_config(tmp_path / "old.py", to=TARGET, source="2.28", stock=stock)
+        pipeline = Compose(Config.fromstring(new.text, ".py").train_dataloader.dataset.pipeline)
+        kept.append(pipeline(dict(img=np.zeros((32, 32, 3), np.uint8), instances=instances)) is not None)
+    assert kept == [False, True]

@@ -73,8 +73,13 @@ def test_a_whole_detector_gives_a_backbone_its_weights(needs_hook, state, path):
 
 
 @pytest.mark.parametrize("path", INTO_DETECTOR)
-def test_a_bare_backbone_goes_into_a_detector(needs_hook, state, path):
-    log = needs_hook(path, part("backbone.", state), backbone_of(state))
+def test_a_bare_backbone_goes_into_a_detector_that_is_to_be_trained(needs_hook, load, state, path):
+    more = ""
+    if path not in (paths.load_from, paths.init_cfg_of_detector):
+        error = load(path, part("backbone.", state), HOOK).error
+        assert "would detect with random weights" in error and "allow_unfit=True" in error
+        more = "mmmigrate_hook = dict(allow_unfit=True)\n"
+    log = needs_hook(path, part("backbone.", state), backbone_of(state), more)
     assert "add `backbone.`" in log and "not in the checkpoint: " in log
 
 

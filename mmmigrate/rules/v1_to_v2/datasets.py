@@ -38,7 +38,7 @@ def rename_imgs_per_gpu(config: ConfigDict, migration: Migration) -> None:
         return
     if "samples_per_gpu" in data:
         # Given both, mmdet trains with the old one.
-        drop_overruled(migration, data, "samples_per_gpu", data, "imgs_per_gpu")
+        drop_overruled(migration, data, "samples_per_gpu", data, "imgs_per_gpu", as_before=True)
     data.rename("imgs_per_gpu", "samples_per_gpu")
 
 

@@ -71,9 +71,7 @@ def _concatenated(dataset: ConfigDict) -> ConfigDict:
 def _remove_ignored(wrapper: ConfigDict, migration: Migration) -> None:
     if wrapper.type not in WRAPPERS:
         return
-    drop_setting(
-        migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline", severity="error"
-    )
+    drop_setting(migration, wrapper, "dynamic_scale", "3.x scales with a `Resize` in the pipeline")
     if wrapper.type == "ClassBalancedDataset":
         _balance_as_before(wrapper, migration)
     ignored = [key for key in wrapper if key not in ("type", "samples_per_gpu", *WRAPPERS[wrapper.type])]

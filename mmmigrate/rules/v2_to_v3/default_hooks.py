@@ -82,7 +82,12 @@ def _checkpoint_hook(config: ConfigDict, by_epoch: bool, migration: Migration) -
             evaluation.move(key, hook)
         harmless = (None, hook.get("out_dir"))
         drop_setting(
-            migration, evaluation, "out_dir", "the best checkpoint goes with the others", harmless=harmless
+            migration,
+            evaluation,
+            "out_dir",
+            "the best checkpoint goes with the others",
+            harmless=harmless,
+            severity="warning",
         )
     _keep_as_many(
         hook,
@@ -137,5 +142,7 @@ def _backend(hook: ConfigDict, logger: ConfigDict, migration: Migration) -> Conf
     consequence = "all back ends log at the interval of LoggerHook"
     drop_setting(migration, hook, "interval", consequence, harmless=(logger["interval"],), severity="note")
     for key in [key for key in hook if key not in ("type", *arguments)]:
-        drop_setting(migration, hook, key, f"{kind} has no such setting", harmless=(None, False))
+        drop_setting(
+            migration, hook, key, f"{kind} has no such setting", harmless=(None, False), severity="warning"
+        )
     return hook

@@ -35,7 +35,7 @@ def make_loops(config: ConfigDict, migration: Migration) -> None:
             config[f"{split}_cfg"] = loop
 
     if _has_val_phase(config):
-        drop_setting(migration, config, "workflow", _NO_LOSS, severity="error", fix="remove its `val` phase")
+        drop_setting(migration, config, "workflow", _NO_LOSS, fix="remove its `val` phase")
     config.discard("workflow")
     scaling = config.dict_at("auto_scale_lr")
     if scaling and scaling.get("enable") and scaling.get("base_batch_size") is None:
@@ -75,7 +75,7 @@ def _check_vacant(config: ConfigDict, key: str, migration: Migration) -> None:
     consequence = "in 3.x this name is for a loop"
     fix = f"move it into `model.{key}`"
     if config.get(key) is not None:
-        drop_setting(migration, config, key, consequence, severity="error", fix=fix)
+        drop_setting(migration, config, key, consequence, fix=fix)
 
 
 def _train_loop(config: ConfigDict, migration: Migration) -> ConfigDict:

@@ -75,9 +75,15 @@ def full_pipelines(config: ConfigDict, *splits: str) -> list[list[Step]]:
 
 def steps(config: ConfigDict, *types: str) -> list[Step]:
     """Every transform of these types, or of any, once; those of augmentation policies included."""
-    found = [step for dataset in datasets(config) for step in flatten(dataset.get("pipeline"))]
+    found = with_policies([step for dataset in datasets(config) for step in flatten(dataset.get("pipeline"))])
+    return [step for step in found if step.type in types] if types else found
+
+
+def with_policies(pipeline_steps: list[Step]) -> list[Step]:
+    """These steps, and after them those of their augmentation policies."""
+    found = list(pipeline_steps)
     for step in found:
         if step.type in _NESTED:
             for policy in as_list(step.transform.get(_NESTED[step.type])):
                 found += flatten(policy, step.test_aug)
-    return [step for step in found if step.type in types] if types else found
+    return found

@@ -64,7 +64,7 @@ def make_data_preprocessor(config: ConfigDict, migration: Migration) -> None:
             "seg": padding.get("seg_pad_value", 255),
         }
         consequence = "3.x pads a batch as the preprocessor pads each image"
-        drop_setting(migration, step.transform, "pad_val", consequence, harmless=(as_pad,), severity="error")
+        drop_setting(migration, step.transform, "pad_val", consequence, harmless=(as_pad,))
 
     if model is not None:
         model.put("data_preprocessor", preprocessor, at=next((key for key in model if key != "type"), None))
@@ -247,9 +247,7 @@ def move_seg_rescale(config: ConfigDict, migration: Migration) -> None:
             step.transform.move("scale_factor", head, "seg_scale_factor")
         elif head.type == "PanopticFPNHead":
             consequence = "3.x's PanopticFPNHead always trains at a quarter of the image's size"
-            drop_setting(
-                migration, step.transform, "scale_factor", consequence, harmless=(0.25,), severity="error"
-            )
+            drop_setting(migration, step.transform, "scale_factor", consequence, harmless=(0.25,))
         elif head.type or config.dict_at("model.panoptic_head"):
             consequence = "the head now gets label maps at the size of the padded batch"
             fix = "scale them in the head"
@@ -259,6 +257,5 @@ def move_seg_rescale(config: ConfigDict, migration: Migration) -> None:
                 "scale_factor",
                 consequence,
                 harmless=(1,),
-                severity="error",
                 fix=fix,
             )

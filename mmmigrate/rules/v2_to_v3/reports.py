@@ -23,7 +23,7 @@ def drop_setting(
     consequence: str,
     *,
     harmless: tuple[Any, ...] = (None,),
-    severity: Severity = "warning",
+    severity: Severity = "error",
     fix: str | None = None,
 ) -> None:
     """Remove a setting that 3.x lacks, and say so unless its value asked for what 3.x does anyway."""

@@ -115,7 +115,6 @@ def adapt_loading(config: ConfigDict, migration: Migration) -> None:
                 "denorm_bbox",
                 consequence,
                 harmless=(False,),
-                severity="error",
                 fix=fix,
             )
         step.transform.discard("denorm_bbox", "normed_bbox")
@@ -137,6 +136,4 @@ def adapt_loading(config: ConfigDict, migration: Migration) -> None:
                 migration.report(BEHAVIOUR_DIFFERS.error(message, load.place("channel_order"), fix))
             del load["channel_order"]
         consequence, fix = "3.x loads BGR", "set `bgr_to_rgb=True` in the model's data_preprocessor"
-        drop_setting(
-            migration, load, "channel_order", consequence, harmless=("bgr",), severity="error", fix=fix
-        )
+        drop_setting(migration, load, "channel_order", consequence, harmless=("bgr",), fix=fix)

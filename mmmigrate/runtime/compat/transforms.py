@@ -11,6 +11,15 @@ from mmdet.registry import TRANSFORMS
 from mmmigrate.runtime.subclassing import registered, twin
 
 
+@registered(TRANSFORMS)
+class LoadAnnotations(transforms.LoadAnnotations):
+    """It leaves out crowd and difficult boxes, so that no later transform takes them for objects."""
+
+    def transform(self, results: Any) -> Any:
+        results["instances"] = [one for one in results.get("instances", ()) if not one["ignore_flag"]]
+        return super().transform(results)
+
+
 class _Unlimited(float):
     """The stock transform limits the saturation when its factor says that it is above 1."""
 

@@ -13,7 +13,7 @@ from mmmigrate.options import source_release
 from mmmigrate.runtime.adapters import adapter
 from mmmigrate.runtime.hook import options as hook_options
 from mmmigrate.runtime.hook.reads import Read, origin
-from mmmigrate.runtime.hook.unloaded import GO_ON, mostly_unloaded
+from mmmigrate.runtime.hook.unloaded import GO_ON, mostly_unloaded, untrained_part
 from mmmigrate.runtime.models import describe_model
 from mmmigrate.runtime.restricted import CheckpointError
 from mmmigrate.weights.classes import row_changes
@@ -90,7 +90,9 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     for finding in findings(plan):
         if finding.severity == "error" and not (options.allow_unfit and finding.code in _UNFIT):
             raise CheckpointError(finding)
-    if not options.allow_unfit and (unfit := mostly_unloaded(plan) or _computes_otherwise(plan)):
+    if not options.allow_unfit and (
+        unfit := mostly_unloaded(plan) or untrained_part(plan) or _computes_otherwise(plan)
+    ):
         raise CheckpointError(unfit)
     if options.strict and (plan.missing or plan.misfits):
         raise CheckpointError(incomplete(plan))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import traceback
 from collections import Counter
 from typing import Iterable
 
@@ -51,6 +52,31 @@ def mostly_unloaded(plan: LoadPlan) -> Finding | None:
             message += f"\nThe checkpoint has no place for {modules(unused)}." if unused else ""
             return MOSTLY_UNLOADED.error(message, plan.source.name, _FIX)
     return None
+
+
+def untrained_part(plan: LoadPlan) -> Finding | None:
+    """A part that the checkpoint does not have is new to a training, and gives noise to anything else."""
+    present = set(map(_part, [*plan.moves, *plan.misfits]))
+    absent = [key for key in plan.missing if _part(key) not in present and _part(key)]
+    if not absent or _is_for_training():
+        return None
+    message = (
+        f"the checkpoint has nothing for {modules(absent)}, so the model would detect with random weights"
+    )
+    fix = (
+        f"use the config that it was trained with; to train the new parts, give it as `load_from`, or {GO_ON}"
+    )
+    return MOSTLY_UNLOADED.error(message, plan.source.name, fix)
+
+
+def _is_for_training() -> bool:
+    """Only the callers tell. They are already running when a config imports the hook."""
+    frames = [frame for frame, _ in traceback.walk_stack(None)]
+    names = {frame.f_code.co_name for frame in frames}
+    if names & {"init_detector", "_load_weights_to_model"}:
+        return False
+    is_in_script = any("train_detector" in frame.f_globals for frame in frames)
+    return is_in_script or bool(names & {"train", "train_detector", "init_weights"})
 
 
 def _part(key: str) -> str:

@@ -69,6 +69,7 @@ def test_a_difference_is_mended_or_with_stock_an_error(text, words, migrate):
 
 def test_a_config_that_needs_no_part_of_ours_is_the_same_with_stock(tmp_path):
     text = (FIXTURES / "mask_rcnn_2x.py").read_text(encoding="utf-8")
+    text = text.replace("'RandomCrop', ", "'RandomCrop', allow_negative_crop=True, ")
     (tmp_path / "old.py").write_text(text.replace(", ('val', 1)", "").replace("max_keep_ckpts", "save_begin"))
     results = [migrate_config(tmp_path / "old.py", to="3.3", stock=stock) for stock in (False, True)]
     assert results[0].text == results[1].text and "'mmmigrate." not in results[0].text
@@ -93,7 +94,7 @@ SAID = [
     (val("type='FruitDataset'"), "error", "FruitDataset.evaluate"),
     (val("proposal_file='a.pkl'"), "error", "proposal file of 2.x"),
     (val("data_root=site.get()"), "error", "lacks `data_root`"),
-    (val("type='CocoDataset'", "dict(colour='red')"), "warning", "`colour='red'` is dropped"),
+    (val("type='CocoDataset'", "dict(colour='red')"), "error", "`colour='red'` is dropped"),
     (
         "data = dict(train=dict(dataset=dict(),\ntype='RepeatDataset', times=2, classes=['a']))",
         "note",
