@@ -11,8 +11,8 @@ from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import infer
-from mmmigrate.knowledge.porting import TRAINING_MODULES
 from mmmigrate.knowledge.releases import Release, parse_release
+from mmmigrate.project import training
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, root_of
 from mmmigrate.python.module import PythonFile
@@ -66,28 +66,16 @@ def of_install(install: Install, options: Options) -> Iterator[Finding]:
     written_for = options.source or parse_release(install.pinned)
     if stock and install.kind != "fork" and written_for and written_for != install.release:
         message = f"the project is written for {written_for}, and will compute as it did on {install.release}"
-        yield OTHER_RELEASE.warning(message, stock.path, f"give mmdet {written_for} as --mmdet")
+        fix = f"give mmdet {written_for} as --mmdet; or, if it ran on {install.release}, say so with --from"
+        yield OTHER_RELEASE.error(message, stock.path, fix)
     if install.kind == "fork" and not stock:
         is_carried = options.target.has_mmengine
-        fate = (
-            "all its parts count as edited; edits to its training code are lost"
-            if is_carried
-            else "its edits to stock files are lost"
-        )
+        fate = "all its parts count as edited" if is_carried else "its edits to stock files are lost"
         fix = f"give stock mmdet {install.release or ''} as --mmdet, to tell which files are edited"
         yield FORK_NOT_COMPARED.finding(
             "note" if is_carried else "error", f"this is a fork, and {fate}", folder, fix
         )
-    training = tuple(map(install.in_mmdet, TRAINING_MODULES)) if stock else ()
-    for module in sorted(one for one in codebase.modules() if one.startswith(training)):
-        if codebase.is_edited(module):
-            message = "this differs from stock mmdet's, and the new release trains with its own code"
-            # Against another release, the difference may be mmdet's own.
-            is_sure = stock and stock.release == install.release
-            fix = "redo the edits in a hook; `mmmigrate verify --against` shows whether they matter"
-            yield NOT_PORTED.finding(
-                "error" if is_sure else "warning", message, codebase.file(module).path, fix
-            )
+    yield from training.of_fork(codebase)
     if entry := codebase.entries.get(f"{codebase.mmdet}/__init__.py"):
         first = PythonFile(entry.path, entry.read())
         others = [one.node for one in first.imports if one.module not in ("mmcv", "version", "warnings")]

@@ -9,6 +9,7 @@ from typing import Iterable, Iterator, Literal
 
 from mmmigrate.code.modules.calls import Calls
 from mmmigrate.code.modules.carry import Package
+from mmmigrate.code.modules.edits import Edits
 from mmmigrate.code.modules.extensions import Extensions
 from mmmigrate.code.modules.hooks import reached_by_hooks
 from mmmigrate.code.modules.port import Porter
@@ -56,6 +57,7 @@ class Install:
             lambda name: any(signature(name, one) for one in (V3, FORK)),
         )
         self.package = Package(package, self.codebase, self.reach, self.extensions, self.release or V2)
+        self.edits = Edits(self.codebase, self.reach, self.is_edited)
         self.calls = Calls(self.codebase, self.types, self.reach, self.extensions)
         self._has_edits: dict[str, bool] = {}
         self._reached: dict[str, dict[Kind, Place]] = {}

@@ -12,7 +12,7 @@ from mmmigrate.config.options import Options
 from mmmigrate.findings import Finding, Place, Progress, has_errors
 from mmmigrate.knowledge.porting import CARRIED_SCOPE
 from mmmigrate.knowledge.releases import V2
-from mmmigrate.project import faults, forks, installable, report, training
+from mmmigrate.project import faults, forks, installable, report
 from mmmigrate.project.configs import ProjectConfigs
 from mmmigrate.project.install import Install, free_names, root_for
 from mmmigrate.project.inventory import is_below, read_inventory
@@ -92,8 +92,8 @@ class ProjectMove:
         used = list(dict.fromkeys(installs[config] for config in configs.planners))
         for install in used:
             its_plans = {planner: plan for planner, plan in plans.items() if planner.install is install}
-            ports.add(code, install, its_plans.values())
-            of_install = [*forks.of_install(install, self._options), *training.of_fork(install.codebase)]
+            ports.add(code, install, its_plans.values(), with_spares=not wanted)
+            of_install = list(forks.of_install(install, self._options))
             findings += of_install
             for one in (one for one in moved if self._install_for(one.path) is install):
                 verdicts.add(one.path, of_install)

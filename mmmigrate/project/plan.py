@@ -86,7 +86,7 @@ class Planner:
 
     def is_own(self, provider: Provider) -> bool:
         """Whether the type runs any code that is not stock."""
-        return self.install.has_edits(provider.module)
+        return self.install.edits.run_by(provider) is not None
 
     def _is_added(self, provider: Provider) -> bool:
         return not (is_stock(provider.registration.name) and self.install.codebase.in_mmdet(provider.module))

@@ -13,6 +13,7 @@ from mmmigrate.code.modules.types import Provider
 from mmmigrate.findings import Finding
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
+from mmmigrate.project.spares import Spares, find_spares, of_spare
 from mmmigrate.project.stock import licences
 from mmmigrate.python.codebase import parents
 from mmmigrate.source.tree import as_list
@@ -114,19 +115,34 @@ class Ports:
             works(one) for one in loaded if not codebase.in_mmdet(one)
         )
 
-    def add(self, code: Modules, install: Install, plans: Iterable[Plan]) -> None:
-        plans = list(plans)
-        self._carry(code, install, plans)
-        self._port(code, install, {module for plan in plans for module in plan.ported_modules})
+    def add(self, code: Modules, install: Install, plans: Iterable[Plan], with_spares: bool) -> None:
+        plans, first = list(plans), len(code.findings)
+        spares = find_spares(install, plans) if with_spares and plans else Spares()
+        ported = {module for plan in plans for module in plan.ported_modules}
+        self._carry(code, install, plans, spares.seeds)
+        self._port(code, install, ported | spares.ported)
+        used = {
+            *install.reach.of(seed for plan in plans for seed in plan.seeds),
+            *self._loaded(install, ported),
+        }
+        code.packages.update(obstacles.packages_needed(install.package, used))
+        paths = {install.codebase.file(module).path for module in used}
+        code.findings[first:] = [one if one.file in paths else of_spare(one) for one in code.findings[first:]]
+        code.findings += spares.findings
         if any(f"from {self._safe_load} import safe_load".encode() in text for text in code.files.values()):
             code.files[f"{self._safe_load}.py"] = SAFE_LOAD.read_bytes()
 
-    def _port(self, code: Modules, install: Install, starts: set[str]) -> None:
-        codebase, modules = install.codebase, set()
+    def _loaded(self, install: Install, starts: set[str]) -> set[str]:
+        """All that has to be ported with these."""
+        modules: set[str] = set()
         for start in starts:
             modules |= install.porter.closure([start]) or set()
         for module in list(modules):
             modules |= self._with_packages(install, module) or set()
+        return modules
+
+    def _port(self, code: Modules, install: Install, starts: set[str]) -> None:
+        codebase, modules = install.codebase, self._loaded(install, starts)
         code.moved |= modules
         for module in sorted(modules):
             old, name = codebase.file_name(module), self._name(install, module)
@@ -142,11 +158,11 @@ class Ports:
             _forward(code, install, module, new, name)
             for folder in (folder for folder in parents(new) if folder and new != old):
                 code.files.setdefault(f"{folder}/__init__.py", b"")
-        code.packages.update(obstacles.packages_needed(install.package, modules))
 
-    def _carry(self, code: Modules, install: Install, plans: list[Plan]) -> None:
+    def _carry(self, code: Modules, install: Install, plans: list[Plan], spares: set[str]) -> None:
         codebase, package, inventory = install.codebase, install.package, install.inventory
-        modules = install.reach.of(seed for plan in plans for seed in plan.seeds)
+        used = install.reach.of(seed for plan in plans for seed in plan.seeds)
+        modules = used | install.reach.of(spares)
         if not modules:
             return
         code.moved |= modules
@@ -164,7 +180,7 @@ class Ports:
         ]
         code.files.update(package.files(modules, registered, left, install.builders, self._safe_load))
         if any(plan.is_patched for plan in plans):
-            code.files.update(package.stock_types(registered))
+            code.files.update(package.stock_types(one for one in registered if one.module in used))
         for module in sorted(filter(codebase.file_name, modules)):
             old, new = codebase.file_name(module) or "", package.file_name(module)
             code.findings += obstacles.in_module(package, module, inventory.extensions)
@@ -179,7 +195,6 @@ class Ports:
                         code.copies[posixpath.join(posixpath.dirname(new), posixpath.basename(name))] = name
         for provider in named.values():
             code.findings += obstacles.in_type(codebase, provider)
-        code.packages.update(obstacles.packages_needed(package, modules))
         for name in licences(inventory, codebase.root):
             code.copies[f"{package.name}/{posixpath.basename(name)}"] = name
         if install.kind != "fork" and install.stock and install.stock.licence and codebase.mmdet in modules:

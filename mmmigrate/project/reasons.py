@@ -51,8 +51,7 @@ def _of_type(planner: Planner, provider: Provider) -> str:
         return f"{name} is the project's own, and code of 0.6 and 1.x is never ported"
     if install.porter.is_own(provider.module):
         return f"{name} is the project's own, and {_PORTABLE[kind]}"
-    edited = sorted(filter(install.is_edited, install.reach.of([provider.module])))
-    module = provider.module if provider.module in edited else edited[0]
+    module = install.edits.run_by(provider) or provider.module
     return f"it runs {codebase.file_name(module)}, which differs from stock mmdet"
 
 

@@ -86,7 +86,12 @@ def move_scripts(
         elif name not in taken and not (is_moved and set(name.split("/")) & set(STOCK_SCRIPT_FOLDERS)):
             _move(install, name, options, scripts, [inventory.folder, inventory.path(root or "")])
     for name in (name for name in scripts.files if name not in scripts.tools):
-        scripts.findings += _old_imports(install_for(name).codebase, name, {*taken, *scripts.files})
+        codebase = install_for(name).codebase
+        scripts.findings += _old_imports(codebase, name, {*taken, *scripts.files})
+        # The new script calls helpers, which stand for the stock functions.
+        imports = codebase.file(module_of(name)).imports if name.endswith(".py") else []
+        taken_from_mmdet = [one.bound for one in imports if one.module.startswith("mmdet")]
+        scripts.findings += lost_edits(codebase, [(module_of(name), one) for one in taken_from_mmdet])
     if stock:
         message = (
             f"{len(stock)} scripts in the folders of mmdet's own tools and tests stay as they are for 2.x"

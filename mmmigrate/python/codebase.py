@@ -57,6 +57,7 @@ class Codebase:
         self._folders = {folder for file in self.entries for folder in parents(file)}
         self._parsed: dict[str, PythonFile] = {}
         self._edited: dict[str, bool] = {}
+        self._changed: dict[str, frozenset[str] | None] = {}
         self._passed_on: dict[str, list[Import]] = {}
         self._patches: dict[str, list[Patch]] = {}
 
@@ -110,6 +111,21 @@ class Codebase:
             return bool(file.fault) or any(_does_something(node, is_package) for node in file.tree.body)
         theirs = stock.read()
         return content != theirs and _meaning(content, is_package) != _meaning(theirs, is_package)
+
+    def changed_names(self, module: str) -> frozenset[str] | None:
+        """The functions, classes, variables and imports in which a module differs from the stock one.
+
+        None if it differs in more than those, or has no stock one.
+        """
+        if module not in self._changed:
+            stock = self._stock.get(self._files.get(module, ""))
+            changed: frozenset[str] | None = None if self.is_edited(module) else frozenset()
+            if stock and changed is None:
+                ours, theirs = _by_name(self.file(module).content), _by_name(stock.read())
+                names = frozenset(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
+                changed = None if "" in names or self.file(module).fault else names
+            self._changed[module] = changed
+        return self._changed[module]
 
     def is_added(self, module: str) -> bool:
         """Whether it is known to be no file of stock mmdet."""
@@ -275,12 +291,30 @@ def _does_something(node: ast.stmt, is_package: bool = False) -> bool:
     return not (is_text or (is_package and (isinstance(node, ast.ImportFrom) or sets_all(node))))
 
 
-def _meaning(content: bytes, is_package: bool) -> list[str]:
+def _without_texts(content: bytes) -> list[ast.stmt]:
     tree = PythonFile("", content).tree
     for node in statements(tree.body, enter_scopes=True):
         body = getattr(node, "body", [])
         body[:] = filter(_does_something, body)
-    return [ast.dump(node) for node in tree.body if _does_something(node, is_package)]
+    return tree.body
+
+
+def _meaning(content: bytes, is_package: bool) -> list[str]:
+    return [ast.dump(node) for node in _without_texts(content) if _does_something(node, is_package)]
+
+
+def _by_name(content: bytes) -> dict[str, list[str]]:
+    """What each name at the top of a module stands for. All other statements have the empty name."""
+    found: dict[str, list[str]] = {}
+    for node in (one for one in _without_texts(content) if _does_something(one) and not sets_all(one)):
+        if isinstance(node, (ast.Import, ast.ImportFrom)) and node.names[0].name != "*":
+            for one in (Import(node, alias, False, False) for alias in node.names):
+                found.setdefault(one.bound, []).append(f"{one.level} {one.dotted}")
+        else:
+            targets = node.targets if isinstance(node, ast.Assign) else []
+            name = getattr(targets[0], "id", "") if len(targets) == 1 else getattr(node, "name", "")
+            found.setdefault(name, []).append(ast.dump(node))
+    return found
 
 
 def sets_all(node: ast.stmt) -> bool:

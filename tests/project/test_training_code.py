@@ -149,3 +149,13 @@ def test_the_short_tools_do_what_the_old_ones_did(tmp_path, stock, stack_python)
     assert sum(map(len, before[0])) and len(before) == len(after)
     for theirs, ours in zip(before[0], after[0]):
         assert ours == pytest.approx(theirs, abs=1e-3)
+
+
+@pytest.mark.parametrize("is_called", [False, True])
+def test_an_edit_of_the_inference_code_matters_to_a_script_that_calls_it(move, is_called):
+    files = {
+        "mmdet/apis/__init__.py": "from .inference import init_detector\n",
+        "mmdet/apis/inference.py": "def init_detector(config):\n    return None\n",
+        "look.py": "from mmdet.apis import init_detector\ninit_detector('configs/toy.py')\n" * is_called,
+    }
+    assert errors(move({**TOY_FORK, **files})) == [("not-ported", "inference.py", 1)] * is_called

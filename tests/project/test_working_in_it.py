@@ -14,17 +14,25 @@ from tests.project.fixtures import PLUGIN, write
 pytestmark = [pytest.mark.mmdet(3), pytest.mark.fork]
 
 PAGE = Path(__file__).parents[2] / "docs/moved.md"
+SPARE = """
+from mmdet.models import HEADS, RetinaHead
+@HEADS.register_module()
+class HalfHead(RetinaHead):
+    def loss(self, *arguments, **options):
+        return {name: sum(one) / 2 for name, one in super().loss(*arguments, **options).items()}
+"""
 UNUSED_NECK = "from mmdet.models import NECKS\n@NECKS.register_module()\nclass CSPNeXtPAFPN: pass\n"
 
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory, stack_python):
     folder = tmp_path_factory.mktemp("moved")
-    write(
-        folder / "old", {**PLUGIN, "configs/base.py": PLUGIN["configs/everything.py"], "neck.py": UNUSED_NECK}
+    files = {name: text for name, text in PLUGIN.items() if "custom_imports" not in text}
+    files.update(
+        {"configs/base.py": PLUGIN["configs/everything.py"], "neck.py": UNUSED_NECK, "half.py": SPARE}
     )
-    draw_dataset(folder / "old/data")
-    options = dict(to=installed_target(), mmdet=Path(stack_python(2)).parents[1], configs="configs/base.py")
+    draw_dataset(write(folder / "old", files) / "data")
+    options = dict(to=installed_target(), mmdet=Path(stack_python(2)).parents[1])
     migrate_project(folder / "old", output=folder / "new", **options)
     for name, text in re.findall(r"```python\n# (\S+)\n(.*?)```", PAGE.read_text(), re.DOTALL):
         write(folder / "new" / ("configs" if "_base_" in text else ""), {name: text})
@@ -48,6 +56,10 @@ def test_a_new_loss_changes_its_own_term_alone(seen):
 def test_a_stock_transform_moves_the_image_and_its_annotations_together(seen):
     assert seen["augmented"]["boxes"] != seen["base"]["boxes"]
     assert seen["shifted"] in [dict(lefts=[left] * 4, labels=[1], shape=[40, 100, 3]) for left in (30, 50)]
+
+
+def test_a_type_that_no_old_config_named_can_be_used(seen):
+    assert seen["spare"]["loss_cls"] == pytest.approx(seen["base"]["loss_cls"] / 2)
 
 
 def test_the_classes_change(seen):

@@ -57,7 +57,7 @@ def refusal(kind):
 
 
 if __name__ == "__main__":
-    seen = {name: step(name) for name in ("base", "backbone", "loss", "augmented", "classes")}
+    seen = {name: step(name) for name in ("base", "backbone", "loss", "augmented", "classes", "spare")}
     seen.update(
         shifted=shifted(), **{kind: refusal(kind) for kind in ("RTMDetHead", "CSPNeXtPAFPN", "Nowhere")}
     )

@@ -85,8 +85,8 @@ class Registry:
         if found is None:
             raise KeyError(
                 f"{key} is not in the {self.name} registry of the carried code. If it is new, name its "
-                "module in `custom_imports`. If it is the old project's, name the type in a config there "
-                "and run `mmmigrate project` again."
+                "module in `custom_imports`. If the old project had it, name it in a config there and move "
+                "again: a stock type goes along only with a config that uses it."
             )
         return found
 
