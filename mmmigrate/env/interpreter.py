@@ -15,6 +15,8 @@ from mmmigrate.findings import Code
 BAD_INTERPRETER = Code("bad-interpreter", "`--python` does not name a working Python that is recent enough.")
 
 _NO_COMPILER = {"CC": "false", "CXX": "false"}
+# pip is told to compile nothing, so the trial has to leave the bytecode of the modules that mmdet uses.
+_NOT_INHERITED = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
 _COMPLAINT = re.compile(r"^(?:ERROR|error|\w*Error)\b.*|.*No module named.*", re.MULTILINE)
 
 
@@ -59,7 +61,7 @@ class Interpreter:
     """It runs in this folder, where nothing can stand in for an installed package."""
 
     def run(self, *words: str, **variables: str) -> subprocess.CompletedProcess[str]:
-        inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         try:
             return subprocess.run(
                 [self.path, *words],

@@ -213,6 +213,8 @@ def _started(words: list[str], job: Job, folder: Path, library: Path, *more: obj
         PYTHONDONTWRITEBYTECODE="1",
         PYTHONHASHSEED="0",
         CUDA_VISIBLE_DEVICES="",
+        # glibc would hand each large tensor back to the system, and fault it in again for the next layer.
+        **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**30)),
         **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
         **dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME", "MPLCONFIGDIR"), str(own / "tmp")),
     )
