@@ -1,3 +1,4 @@
+import csv
 import os
 import socket
 import subprocess
@@ -8,6 +9,18 @@ import pytest
 from tests.conftest import OFFLINE
 
 HERE = Path(__file__).parent
+PROJECTS = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
+"""The public projects, with the tables that docs/contributing.md describes."""
+
+
+def rows_of(table):
+    lines = (PROJECTS / table).read_text().splitlines() if (PROJECTS / table).exists() else []
+    return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def for_each_project(table):
+    rows = [pytest.param(row, id=row["folder"].split("/")[0]) for row in rows_of(table)]
+    return pytest.mark.parametrize("row", rows)
 
 
 @pytest.fixture(scope="session")

@@ -1,24 +1,16 @@
 """Public projects take a training step as they are. docs/contributing.md describes the folder."""
 
-import csv
 import json
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from mmmigrate import make_environment
-from tests.env.conftest import HERE, free_port, run_in, tool
+from tests.env.conftest import HERE, PROJECTS, for_each_project, free_port, run_in, tool
 
 pytestmark = [pytest.mark.sweep, pytest.mark.env]
 
-FOLDER = Path(os.environ.get("MMMIGRATE_PROJECTS", "/nowhere")).absolute()
-TABLE = FOLDER / "running.tsv"
-ROWS = (
-    list(csv.DictReader(TABLE.read_text().splitlines(), delimiter="\t", quoting=3)) if TABLE.exists() else []
-)
 # Each with what its output must say.
 KNOWN_FAILURES = {
     "MI-AOD": "missing 1 required positional argument",  # Its README has you replace a file of mmcv.
@@ -48,11 +40,11 @@ def draw_data(folder):
     (folder / "all.json").write_text(json.dumps(content))
 
 
-@pytest.mark.parametrize("row", [pytest.param(row, id=row["folder"].split("/")[0]) for row in ROWS])
+@for_each_project("running.tsv")
 def test_a_project_takes_a_training_step_unchanged(row, torch_python, tmp_path):
     name = row["folder"].split("/")[0]
-    shutil.copytree(FOLDER / name, tmp_path / name, symlinks=True)
-    project, base = tmp_path / row["folder"], FOLDER / row["mmdet"] if row["mmdet"] else None
+    shutil.copytree(PROJECTS / name, tmp_path / name, symlinks=True)
+    project, base = tmp_path / row["folder"], PROJECTS / row["mmdet"] if row["mmdet"] else None
     made = make_environment(project, output=tmp_path / "env", mmdet=base, python=torch_python())
     draw_data(tmp_path / "data")
     script = (base or project) / row["script"] if row["script"] else tool(made.python, "train")
