@@ -19,7 +19,8 @@ DETECT = """if True:
     import pickle, sys
     from mmdet.apis import inference_detector, init_detector
     config, weights, result = sys.argv[1:]
-    found = [inference_detector(init_detector(config, weights, device=one), "data/0.png") for one in ("cuda", "cpu")]
+    models = [init_detector(config, weights, device=one) for one in ("cuda", "cpu")]
+    found = [inference_detector(one, "data/0.png") for one in models]
     assert found[0].pred_instances.scores.is_cuda
     open(result, "wb").write(pickle.dumps([one.pred_instances.scores.tolist() for one in found]))
 """
