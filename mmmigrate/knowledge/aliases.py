@@ -7,7 +7,12 @@ _ABSTRACT = """Callable Container Generator Hashable ItemsView Iterable Iterator
     MutableMapping MutableSequence MutableSet Sequence Set Sized ValuesView"""
 _NUMPY = """float_=float64 complex_=complex128 string_=bytes_ unicode_=str_ Inf=inf Infinity=inf infty=inf
     NaN=nan product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round in1d=isin
-    row_stack=vstack"""
+    row_stack=vstack NAN=nan PINF=inf bool8=bool_ int0=intp"""
+_PARTS_OF_NUMPY = """arraypad arraysetops function_base histograms index_tricks nanfunctions polynomial
+    shape_base twodim_base type_check ufunclike utils"""
+
+DROPPED_MODULES = {f"numpy.lib.{name}": "numpy" for name in _PARTS_OF_NUMPY.split()}
+"""Editors wrote imports from these, in place of the module that offers their names."""
 
 DROPPED_ALIASES = {
     **{f"numpy.{name}": name for name in ("int", "float", "bool", "object", "str", "complex")},
@@ -15,6 +20,8 @@ DROPPED_ALIASES = {
     **{"numpy." + pair.split("=")[0]: "numpy." + pair.split("=")[1] for pair in _NUMPY.split()},
     **{f"collections.{name}": f"collections.abc.{name}" for name in _ABSTRACT.split()},
     "fractions.gcd": "math.gcd",
+    "inspect.getargspec": "inspect.getfullargspec",
+    "time.clock": "time.perf_counter",
     "PIL.Image.ANTIALIAS": "PIL.Image.LANCZOS",
     "PIL.Image.LINEAR": "PIL.Image.BILINEAR",
     "PIL.Image.CUBIC": "PIL.Image.BICUBIC",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from mmmigrate.knowledge.aliases import DROPPED_ALIASES
+from mmmigrate.knowledge.aliases import DROPPED_ALIASES, DROPPED_MODULES
 from mmmigrate.knowledge.releases import Release
 
 Role = Literal["script", "ported", "carried"]
@@ -225,6 +225,9 @@ def successor(dotted: str, role: Role) -> str | None:
     """What a file in that role takes for a name, be that the name itself. None if the table has nothing."""
     if row := row_of(dotted):
         return row.successor if role in row.roles else None
+    module, _, name = dotted.rpartition(".")
+    if module in DROPPED_MODULES:
+        return f"{DROPPED_MODULES[module]}.{name}"
     return in_mmcv(dotted) if dotted.startswith("mmdet.ops.") else DROPPED_ALIASES.get(dotted)
 
 

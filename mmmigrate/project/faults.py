@@ -20,6 +20,7 @@ from mmmigrate.knowledge.releases import V1, V2, Target
 from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
+from mmmigrate.project.result import OWN_TRAINING
 from mmmigrate.python.patches import Patch
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.edits import SET_TWICE
@@ -75,7 +76,8 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
             yield SET_TWICE.error(message, tree.place(name), "keep one of the two, and move again")
     if plan.carried.data and (hook := tree.dict_at("evaluation")) and hook.type:
         message = f"3.x validates in its own loop, so {hook.type} is dropped"
-        yield NOT_PORTED.error(message, hook.place("type"), "port what it added to a loop of mmengine")
+        fix = "port what it added to a loop of mmengine"
+        yield NOT_PORTED.error(message, hook.place("type"), fix).about(OWN_TRAINING)
     if plan.ported and not install.codebase.has_mmdet and (install.release or V2) < FIRST_DETECTING_AS_V3:
         message = f"the stock parts around the project's own have changed since {install.release}"
         fix = "for the very same detections, give --mmdet, so that they are carried"
@@ -164,7 +166,8 @@ def _own_settings(planner: Planner) -> Iterator[Finding]:
     data = tree.dict_at("data") or ConfigDict()
     for name in sorted(name for name in data.keys() - _OF_DATA if f"data.{name}" in read):
         message = f"`data.{name}` is read by {read[f'data.{name}']}, and 3.x makes its loaders without it"
-        yield OWN_SETTING.error(message, data.place(name), "port that code to a sampler of mmengine")
+        fix = "port that code to a sampler of mmengine"
+        yield OWN_SETTING.error(message, data.place(name), fix).about(OWN_TRAINING)
     # Settings that begin with one word belong to one feature, which a switch among them may turn off.
     features: dict[str, list[str]] = {}
     for name in sorted((planner.config.unused & read.keys() & tree.keys()) - SETTINGS - _HARMLESS):
@@ -177,7 +180,8 @@ def _own_settings(planner: Planner) -> Iterator[Finding]:
             is_grave = any(isinstance(tree[name], (bool, dict, list)) for name in names)
             message = f"mmdet's stock tools ignore `{'`, `'.join(names)}`, which {read[names[0]]} reads"
             fix = "do what that code did in a hook or in the model, or remove the setting"
-            yield OWN_SETTING.finding("error" if is_grave else "warning", message, tree.place(names[0]), fix)
+            report = OWN_SETTING.error if is_grave else OWN_SETTING.warning
+            yield report(message, tree.place(names[0]), fix).about(OWN_TRAINING)
 
 
 def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[Finding]:

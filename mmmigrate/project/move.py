@@ -23,7 +23,7 @@ from mmmigrate.project.paths import Paths
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.ports import Modules, Ports
 from mmmigrate.project.reasons import why_carried
-from mmmigrate.project.result import REPORT, MovedConfig, MovedProject, Treatment, as_one, by_cause
+from mmmigrate.project.result import REPORT, MovedConfig, MovedProject, Treatment, by_cause, in_short
 from mmmigrate.project.scripts import beside_configs, find_scripts, imports_of_fork, move_scripts, runs
 from mmmigrate.project.selection import Selection, select
 from mmmigrate.project.stock import Stock, ask_for_stock, release_of, wheel_of_fork
@@ -138,7 +138,7 @@ class ProjectMove:
             scripts=tuple(scripts.files),
             checkpoints={name: _config_of(name, moved) for name in inventory.checkpoints},
             packages=tuple(sorted(code.packages)),
-            findings=tuple(map(as_one, causes)),
+            findings=tuple(in_short(causes)),
             linked=dict(sorted(contents.shared.items())),
             copied_bytes=contents.size(),
             verdicts=verdicts.by_config(),

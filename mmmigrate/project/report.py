@@ -24,6 +24,10 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def _verdict(number: int, verdict: str) -> str:
+    return f"{number} {verdict if number == 1 else verdict.replace('needs', 'need')}"
+
+
 def summary(project: MovedProject) -> list[str]:
     release = f"mmdet {project.release}" if project.release else "mmdet"
     kind = {"fork": "A fork of", "overlay": "Files to lay over", "plugin": "A project beside"}[project.kind]
@@ -32,7 +36,7 @@ def summary(project: MovedProject) -> list[str]:
     stock = f", with {_count(project.carried_stock, 'stock file')}" if project.carried_stock else ""
     users = f", used by {_count(len(project.why_carried), 'config')}"
     rows = {
-        "configs": ", ".join(f"{counts[one]} {one}" for one in get_args(Verdict) if counts[one]),
+        "configs": ", ".join(_verdict(counts[one], one) for one in get_args(Verdict) if counts[one]),
         "errors": errors and f"{errors}, so the move is not finished",
         "ported": project.ported and f"{_count(len(project.ported), 'module')}, now ordinary 3.x code",
         "carried": (project.carried or stock) and f"{_count(len(project.carried), 'module')}{stock}{users}",

@@ -16,6 +16,10 @@ FOREIGN: Verdict = "for another toolbox"
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 REPORT = "MIGRATION.md"
 _PLACES_SHOWN = 3
+OWN_TRAINING = "own training"
+"""The subject of a finding on code or a setting by which the project trains otherwise than mmdet."""
+APART = "apart"
+"""That of a finding on a script which the configs that were asked for do not need."""
 
 
 @dataclass(frozen=True)
@@ -79,3 +83,21 @@ def as_one(group: list[Finding], shown: int = _PLACES_SHOWN) -> Finding:
     places = [f"{one.file}:{one.line}" if one.line else str(one.file) for one in others[:shown]]
     more = f", and {len(others) - shown} more" if len(others) > shown else ""
     return replace(first, message=f"{first.message}\nAlso at {', '.join(places)}{more}.") if others else first
+
+
+def in_short(causes: Iterable[list[Finding]]) -> list[Finding]:
+    """One finding for each cause. Those that call for the same decision become one; the report has each."""
+    findings = list(map(as_one, causes))
+    training = [one for one in findings if one.subject == OWN_TRAINING and one.severity == "error"]
+    if len(training) > 1:
+        lines = (f"\n{one.file}:{one.line}: {one.message.splitlines()[0]}" for one in training)
+        message = f"the project trains with code of its own, which 3.x does not run{''.join(lines)}"
+        fix = "run the old project as it is, in an environment from `mmmigrate env`"
+        whole = replace(training[0], message=message, fix=f"{fix}\nor redo each of these, as {REPORT} says")
+        findings = [whole, *(one for one in findings if one not in training)]
+    apart = [one for one in findings if one.subject == APART]
+    if len(apart) > _PLACES_SHOWN:
+        message = "this and other scripts need a person, but the configs that --config names do not need them"
+        whole = replace(apart[0], message=message, fix=f"if you use those scripts, see {REPORT}")
+        findings = [whole if one is apart[0] else one for one in findings if one not in apart[1:]]
+    return findings

@@ -26,7 +26,7 @@ from mmmigrate.knowledge.scripts import SHELL_SUFFIXES, STOCK_SCRIPT_FOLDERS, TO
 from mmmigrate.knowledge.training import NO_TRAINING_CODE
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, is_below, root_of
-from mmmigrate.project.result import REPORT
+from mmmigrate.project.result import APART, OWN_TRAINING, REPORT
 from mmmigrate.project.training import lost_edits
 from mmmigrate.python.codebase import Codebase, module_of, parents
 from mmmigrate.python.module import Import
@@ -125,7 +125,7 @@ def beside_configs(
             text = read_bytes(one.file or "", MAX_SCRIPT_BYTES) if is_apart else b""
             is_apart &= not any(name in text for name in names)
         message = f"{one.message}\nThe configs that --config names do not depend on this."
-        yield replace(one, severity="warning", message=message) if is_apart else one
+        yield replace(one, severity="warning", message=message).about(APART) if is_apart else one
 
 
 def _old_imports(codebase: Codebase, script: str, rewritten: Collection[str]) -> Iterator[Finding]:
@@ -195,7 +195,7 @@ def _rewrite_tool(install: Install, name: str, scripts: Scripts, tool: Tool) -> 
     text, findings = tool.rewrite(is_moved, followed)
     findings += lost_edits(codebase, [(module, one) for one in followed])
     scripts.tools[name] = [one for one in findings if one.code == NOT_PORTED.name]
-    return text, findings
+    return text, [one.about(OWN_TRAINING) if one in scripts.tools[name] else one for one in findings]
 
 
 def _move(install: Install, name: str, options: Options, scripts: Scripts, folders: list[str]) -> None:
@@ -215,5 +215,6 @@ def _move(install: Install, name: str, options: Options, scripts: Scripts, folde
         message = "\n".join([f"{name} needs a person in {len(errors)} places", *lines])
         fix = "follow its TODO comments; `mmmigrate code` on the old file says more about each"
         fix += "\nif it is a training loop of your own, run the old project with `mmmigrate env` instead"
-        errors = [NOT_REWRITTEN.error(message, Place(path, errors[0].line), fix)]
+        whole = NOT_REWRITTEN.error(message, Place(path, errors[0].line), fix)
+        errors = [whole.about(OWN_TRAINING) if posixpath.basename(name) == "train.py" else whole]
     scripts.findings += [*errors, *(finding for finding in result.findings if finding.severity == "warning")]

@@ -9,6 +9,7 @@ from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.code.tools.stock import AT_IMPORT, at_import, compare, is_training_code
 from mmmigrate.findings import Finding
 from mmmigrate.knowledge.training import TRAINING_ENTRIES
+from mmmigrate.project.result import OWN_TRAINING
 from mmmigrate.python.codebase import Codebase
 
 _FIX = "redo the edit in a hook; `mmmigrate verify --against` shows whether it matters"
@@ -39,12 +40,11 @@ def lost_edits(codebase: Codebase, starts: Iterable[tuple[str, str]]) -> Iterato
             lines = ", ".join(str(file.place(one).line) for one in places[1:])
             message = f"mmdet's `{name}` {what}, and the new release does that job with its own code"
             message += f"\nFurther edits are on line {lines}." * bool(lines)
-            yield NOT_PORTED.error(message, file.place(places[0]), _FIX)
+            yield NOT_PORTED.error(message, file.place(places[0]), _FIX).about(OWN_TRAINING)
     for module in sorted({one.module for one in seen if codebase.in_mmdet(one.module)}):
         file = codebase.file(module)
         edits = compare(AT_IMPORT, at_import(file.tree)).edits if codebase.is_edited(module) else []
         for edit in edits[:1]:
             message = "this line ran with mmdet's training code, whose job the new release does with its own"
-            yield NOT_PORTED.error(
-                message, file.place(edit.node), "move it into a module in `custom_imports`"
-            )
+            fix = "move it into a module in `custom_imports`"
+            yield NOT_PORTED.error(message, file.place(edit.node), fix).about(OWN_TRAINING)

@@ -1,6 +1,7 @@
 """What code of 2020 took for granted. It runs in the environment of an overlay on mmdet 2.7."""
 
 import argparse
+import inspect
 import os
 import pickle
 from collections import Sequence  # noqa: UP035
@@ -12,6 +13,7 @@ from mmcv import Config
 from mmcv.parallel import DataContainer, MMDataParallel
 from mmcv.runner.checkpoint import get_torchvision_models
 from mmdet.utils import own
+from numpy.lib.twodim_base import tri
 from PIL import Image
 from pycocotools.coco import COCO
 from torch._six import container_abcs
@@ -40,7 +42,7 @@ class Sum(torch.nn.Module):
 
 assert "`turn` is a compiled operator" in raised(NotImplementedError, own.turn_ext.turn)
 assert np.zeros(1, np.int).dtype == np.int64 and Sequence is container_abcs.Sequence and Image.ANTIALIAS == 1
-assert np.float32 in np.sctypes["float"]
+assert np.float32 in np.sctypes["float"] and tri is np.tri and inspect.getargspec(raised)[0][0] == "kind"
 assert pkg_resources.get_distribution("mmdet").version == "2.7.0"
 assert Config(dict(model=dict(depth=50))).pretty_text == "model = dict(depth=50)\n"
 assert "resnet50-0676ba61" in get_torchvision_models()["resnet50"]

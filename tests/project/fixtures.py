@@ -49,9 +49,10 @@ TOY_MMDET = {
         """,
     "mmdet/core/boxes/by_class.py": """
         import numpy as np
+        from numpy.lib.function_base import copy
 
         def by_class(rows, count):
-            labels = np.arange(len(rows)).astype(np.int) % count
+            labels = np.arange(len(rows)).astype(np.int) % copy(count)
             return [rows.numpy()[labels == label] for label in range(count)]
         """,
     "mmdet/core/drawing.py": "def draw(): pass\n",

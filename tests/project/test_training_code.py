@@ -68,6 +68,23 @@ def test_an_edit_of_the_training_code_is_an_error_without_stock_files(move):
     assert moved.verdicts == {"configs/toy.py": "needs a person"}
 
 
+def test_several_such_edits_are_one_error_that_leads_to_env(move, tmp_path):
+    text = "def train_detector(model):\n    model.train()\ndef single_gpu_test(model):\n    model.half()\n"
+    moved = move({**TOY_FORK, "mmdet/apis/__init__.py": "from .loop import *\n", "mmdet/apis/loop.py": text})
+    (error,) = (one for one in moved.findings if one.severity == "error")
+    assert re.findall(r"loop.py:(\d)", error.message) == ["1", "3"] and "mmmigrate env" in error.fix
+    assert (tmp_path / "new/MIGRATION.md").read_text().count("error[not-ported]") == 2
+
+
+def test_scripts_that_the_named_configs_do_not_need_get_one_warning(move, tmp_path):
+    scripts = {
+        f"s{n}.py": f"import mmdet.apis\nif __name__ == '__main__': mmdet.core.own{n}()\n" for n in range(5)
+    }
+    moved = move({**TOY_FORK, **scripts}, configs="configs/toy.py")
+    assert [one.severity for one in moved.findings if one.code == "not-rewritten"] == ["warning"]
+    assert (tmp_path / "new/MIGRATION.md").read_text().count("warning[not-rewritten]") == 5
+
+
 @pytest.mark.mmdet(3)
 @pytest.mark.parametrize(
     ("name", "old", "new", "at"),

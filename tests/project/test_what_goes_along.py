@@ -35,7 +35,11 @@ STOCK = {
     "mmdet/models/parts.py": PARTS,
 }
 CONFIGS = {
-    f"configs/{name}.py": config_text(model=dict(type="RetinaNet", backbone=dict(type=name, **options)))
+    f"configs/{name}.py": config_text(
+        model=dict(type="RetinaNet", backbone=dict(type=name, **options), neck=None, bbox_head=None),
+        data=tiny_data("data"),
+        **RUNTIME,
+    )
     for name, options in dict(ResNet=dict(depth=18), HRNet=dict(extra={})).items()
 }
 

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Callable, Mapping
+
+from mmmigrate.knowledge.aliases import DROPPED_MODULES
 
 _OF_MMCV = ("mmcv._ext", "mmcv._flow_warp_ext")
 
@@ -22,7 +25,7 @@ class StandInFinder:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if (
-            name not in (*_OF_MMCV, "mmdet.version", "torch._six")
+            name not in (*_OF_MMCV, "mmdet.version", "torch._six", *DROPPED_MODULES)
             and name.rpartition(".")[2] not in self._extensions
         ):
             return None
@@ -38,6 +41,9 @@ class StandInFinder:
         name, content = module.__name__, vars(module)
         if name == "mmdet.version":
             content.update(__version__=self._mmdet, short_version=self._mmdet)
+        elif name in DROPPED_MODULES:
+            offered = vars(import_module(DROPPED_MODULES[name]))
+            content.update((key, value) for key, value in offered.items() if not key.startswith("_"))
         elif name == "torch._six":
             from mmmigrate.runtime.mends.libraries import aliases_of
 

@@ -32,6 +32,8 @@ _MMCV_1 = (Versions("mmdet", until=(3,)),)
 MENDS = (
     Mend("collections", "libraries.restore_aliases", (Versions("python", (3, 10)),)),
     Mend("fractions", "libraries.restore_aliases", (Versions("python", (3, 9)),)),
+    Mend("inspect", "libraries.restore_aliases", (Versions("python", (3, 11)),)),
+    Mend("time", "libraries.restore_aliases"),
     Mend("numpy", "libraries.restore_aliases", (Versions("numpy", (1, 24)),)),
     Mend("numpy", "libraries.restore_scalar_types", (Versions("numpy", (2,)),)),
     Mend("PIL.Image", "libraries.restore_aliases", (Versions("PIL", (10,)),)),
