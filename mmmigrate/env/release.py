@@ -14,7 +14,7 @@ Read = Callable[[str], bytes]
 
 _STATED = re.compile(rb"""^__version__ *= *['"]([^'"]+)""", re.MULTILINE)
 _IN_SETUP = re.compile(rb"^MAJOR = (\d)\s+MINOR = (\d+)(?:\s+PATCH = (\d+))?", re.MULTILINE)
-_LEAST_MMCV = re.compile(rb"""^mmcv_minimum_version *= *['"]([^'"]+)""", re.MULTILINE)
+_LEAST_MMCV = re.compile(rb"""^mmcv(?:_minimum_version *= *['"]|(?:-full)? *[>=]= *)([\d.]+)""", re.MULTILINE)
 _PIN = re.compile(
     rb"mmdet(?:ection)?\W{0,3}(?:[=~]=|-b|v|version|tree/v)?\W{0,2}v?([123]\.\d+\.\d+)", re.IGNORECASE
 )
@@ -38,7 +38,8 @@ def stated_version(read: Read) -> Version | None:
 
 
 def least_mmcv(read: Read) -> Version | None:
-    match = _LEAST_MMCV.search(read("mmdet/__init__.py"))
+    texts = map(read, ("mmdet/__init__.py", "requirements/runtime.txt", "requirements.txt"))
+    match = next(filter(None, map(_LEAST_MMCV.search, texts)), None)
     return _version(match[1]) if match else None
 
 

@@ -117,9 +117,8 @@ class ProjectMove:
             old = installable.old_setup_scripts(inventory)
             selection.skipped.update(dict.fromkeys(old, "it installed the old mmdet"))
             loose += imports_of_fork(inventory, {*contents.files, *old}, first, code.carried)
-        findings += (
-            beside_configs(scripts, inventory, runnable, loose) if wanted else scripts.findings + loose
-        )
+        beside = [one for one in (*scripts.findings, *loose) if one not in findings]
+        findings += beside_configs(scripts, inventory, runnable, beside) if wanted else beside
         findings += self._mirror(contents, selection, code, changed, output)
         causes = by_cause(with_way_out(self._at_lasting_place(one)) for one in findings)
         has_report = changed or contents.shared or has_errors(findings)

@@ -107,9 +107,9 @@ def runs(tool: str, config: str) -> bool:
 
 
 def beside_configs(
-    scripts: Scripts, inventory: Inventory, configs: Collection[str], more: Iterable[Finding]
+    scripts: Scripts, inventory: Inventory, configs: Collection[str], findings: Iterable[Finding]
 ) -> Iterator[Finding]:
-    """The findings on scripts, and `more` of that kind, in a run that asked only for these configs.
+    """The findings on scripts, in a run that asked only for these configs.
 
     An error stays one in a script that names such a config, or that trains or tests it in a way of its own.
     """
@@ -117,7 +117,7 @@ def beside_configs(
     served = {tool for tool in inventory.scripts if any(runs(tool, config) for config in configs)}
     lost = [one for tool in served for one in scripts.tools.get(tool, ())]
     loops = {one for one in served - scripts.tools.keys() if posixpath.basename(one) == "train.py"}
-    for one in (*scripts.findings, *more):
+    for one in findings:
         is_apart = (
             one.severity == "error" and one not in lost and inventory.name(one.file or ".") not in loops
         )

@@ -83,5 +83,5 @@ def stop(optimizer, *_):
 torch.set_num_threads(1)
 register_optimizer_step_post_hook(stop)
 Config.fromfile = staticmethod(from_file)
-sys.argv, sys.path[0] = [script, config, *options], os.path.dirname(os.path.abspath(script))
+sys.argv, sys.path[0] = [script, *options, config], os.path.dirname(os.path.abspath(script))
 runpy.run_path(script, run_name="__main__")

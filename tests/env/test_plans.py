@@ -42,6 +42,7 @@ def refusal(*arguments, **options):
     [
         (fork("2.7.0"), "2.7.0", "1.2.7"),
         (fork("3.0.0rc6"), "3.0.0rc6", "2.0.1"),
+        ({**fork("2.2.0"), "requirements/runtime.txt": "numpy\nmmcv-full>=1.3\n"}, "2.2.0", "1.4.0"),
         ({**fork("2.8.0"), "mmdet/__init__.py": "mmcv_minimum_version = '1.3.9'"}, "2.8.0", "1.4.0"),
         (
             {**fork(), "mmdet/version.py": "", "setup.py": "MAJOR = 1\nMINOR = 0\nPATCH = ''"},

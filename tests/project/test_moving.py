@@ -60,7 +60,7 @@ def test_a_fork_is_carried_as_far_as_it_is_reached(move, tmp_path):
         "mmdet/models/broken.py": "@X.register_module(\n",
         "mmdet/core/drawing.py": "from turtle import pen\n",
     }
-    moved = move({**TOY_FORK, **junk})
+    moved = move({**TOY_FORK, **junk}, configs="configs")
     assert said(moved) == []
     assert (moved.kind, moved.release) == ("fork", "2.3")
     carried = {path.name for path in (tmp_path / "new/carried/mmdet").rglob("*.py")}

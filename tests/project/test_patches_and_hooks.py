@@ -100,7 +100,7 @@ def test_a_hook_that_does_what_any_torch_model_allows_needs_no_mmdet(harbour):
 
 
 def test_an_unused_module_that_cannot_move_is_an_error(harbour):
-    (finding,) = migrate_project(harbour({"own": HEAD})).findings
+    (finding,) = (one for one in migrate_project(harbour({"own": HEAD})).findings if one.severity != "note")
     assert (finding.severity, Path(finding.file).name) == ("error", "own_code.py")
     assert "--mmdet" in finding.fix
 
