@@ -62,7 +62,7 @@ def _summary(made: MadeEnvironment, folder: str | None) -> list[str]:
     }
     lines = [f"{name:<10}{value}" for name, value in rows.items()]
     if made.ran_on:
-        lines.append(f"A detector ran on the {'GPU' if made.ran_on == 'cuda' else 'CPU'}.")
+        lines.append(f"It ran on the {'GPU' if made.ran_on == 'cuda' else 'CPU'}.")
     if made.ran_on and folder:
         scripts = os.path.basename(os.path.dirname(made.python))
         lines.append(f"To use it: source {quote(os.path.join(folder, scripts, 'activate'))}")

@@ -17,7 +17,9 @@ BAD_INTERPRETER = Code("bad-interpreter", "`--python` does not name a working Py
 _NO_COMPILER = {"CC": "false", "CXX": "false"}
 # pip is told to compile nothing, so the trial has to leave the bytecode of the modules that mmdet uses.
 _NOT_INHERITED = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
-_COMPLAINT = re.compile(r"^(?:ERROR|error|\w*Error)\b.*|.*No module named.*", re.MULTILINE)
+_COMPLAINT = re.compile(
+    r"^(?:ERROR|error(?!: subprocess-exited)|\w*Error)\b.*|.*(?:No module named|fatal: ).*", re.MULTILINE
+)
 
 
 class Installed(NamedTuple):

@@ -114,7 +114,7 @@ def test_an_overlay_of_an_early_release_after_a_kill_and_then_here(cli, torch_py
     killed.wait()
 
     run = cli(*words)
-    assert run.code == 0 and "A detector ran" in run.out and "[6/6]" in run.err, run.err
+    assert run.code == 0 and "It ran on the" in run.out and "[6/6]" in run.err, run.err
     assert re.search(r"replaced.*\n.*numpy==1.18.4", run.err) and re.search(
         r"another version.*\n.*ujson==1.35", run.err
     )

@@ -1,4 +1,4 @@
-"""What the standard library, numpy, Pillow and yapf have changed."""
+"""What the standard library, numpy, Pillow and yapf have changed, and what has become slow with them."""
 
 from __future__ import annotations
 
@@ -46,6 +46,14 @@ def accept_local_rank(argparse: Any) -> None:
         return stock(parser, *args, **kwargs)
 
     argparse.ArgumentParser.parse_known_args = parse
+
+
+def infer_scope_quickly(registry: Any) -> None:
+    """mmcv 1.3 and 1.4 search every loaded module for each registry, which takes seconds beside torch 2."""
+    if hasattr(registry.Registry, "infer_scope"):
+        registry.Registry.infer_scope = staticmethod(
+            lambda: sys._getframe(2).f_globals["__name__"].partition(".")[0]
+        )
 
 
 def accept_verify(yapf_api: Any) -> None:

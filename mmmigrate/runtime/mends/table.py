@@ -49,6 +49,7 @@ MENDS = (
     Mend(
         "mmcv.runner.checkpoint", "checkpoints.name_torchvision_models", (Versions("torchvision", (0, 15)),)
     ),
+    Mend("mmcv.utils.registry", "libraries.infer_scope_quickly", (Versions("mmdet", until=(3,)),)),
     Mend("mmcv", "checkpoints.resume_without_running"),
     Mend("mmengine", "checkpoints.resume_without_running"),
     Mend("mmcv", "configs.find_stock_configs", (Versions("mmdet", (2,), (3,)),)),

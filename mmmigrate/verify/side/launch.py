@@ -51,8 +51,14 @@ def fetch_nothing() -> None:
         "modelzoo://",
         "mmcls://",
     ]
+
+    def nothing(*_: Any, **__: Any) -> dict[str, Any]:
+        return dict(state_dict={"not downloaded": torch.zeros(1)})  # mmcv 1.2 looks at the first key.
+
     if hasattr(module, "CheckpointLoader"):
-        module.CheckpointLoader.register_scheme(schemes, lambda *_, **__: dict(state_dict={}), force=True)
+        module.CheckpointLoader.register_scheme(schemes, nothing, force=True)
+    else:
+        vars(module).update(load_url_dist=nothing)
 
 
 def can_validate() -> bool:
