@@ -124,7 +124,8 @@ def _draw_coco(path: str, categories: list[Any], most: int) -> None:
     for stem, width, height, objects in _pictures(path, len(categories), most):
         images.append(dict(id=len(images) + 1, file_name=f"{stem}.jpg", width=width, height=height))
         for label, (x, y, w, h) in objects:
-            outline = [[x, y, x + w, y, x + w, y + h, x, y + h]]
+            # Early releases scale a polygon in place, which whole numbers do not bear.
+            outline = [list(map(float, (x, y, x + w, y, x + w, y + h, x, y + h)))]
             one = dict(bbox=[x, y, w, h], area=w * h, segmentation=outline, iscrowd=0, image_id=len(images))
             annotations.append(dict(one, id=len(annotations) + 1, category_id=categories[label]["id"]))
     with open(path, "w") as file:
