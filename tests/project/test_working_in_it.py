@@ -62,6 +62,10 @@ def test_a_type_that_no_old_config_named_can_be_used(seen):
     assert seen["spare"]["loss_cls"] == pytest.approx(seen["base"]["loss_cls"] / 2)
 
 
+def test_a_backbone_of_3x_takes_the_weights_that_an_old_detector_hands_it(seen):
+    assert seen["first_weights"] == [None, "mine.pth"]
+
+
 def test_the_classes_change(seen):
     assert (seen["base"]["labels"], seen["classes"]["labels"]) == ([0, 1], [0])
 

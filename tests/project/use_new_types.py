@@ -47,6 +47,13 @@ def shifted():
     return dict(lefts=list(map(float, lefts)), labels=new["gt_labels"].tolist(), shape=new["img_shape"])
 
 
+def first_weights(pretrained):
+    from carried.mmdet.models.builder import build_backbone
+
+    settings = dict(type="mmdet.CSPNeXt", deepen_factor=0.1, widen_factor=0.1, pretrained=pretrained)
+    return build_backbone(settings).init_cfg.get("checkpoint")
+
+
 def refusal(kind):
     from carried.mmdet.models.builder import build_head
 
@@ -61,4 +68,4 @@ if __name__ == "__main__":
     seen.update(
         shifted=shifted(), **{kind: refusal(kind) for kind in ("RTMDetHead", "CSPNeXtPAFPN", "Nowhere")}
     )
-    print(json.dumps(seen))
+    print(json.dumps(dict(seen, first_weights=[first_weights(one) for one in (None, "mine.pth")])))

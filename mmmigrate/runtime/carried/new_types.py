@@ -46,6 +46,10 @@ def build(key: str, registry: str, arguments: Mapping[str, Any]) -> Any:
             f"{key} of 3.x cannot run inside carried code. A backbone, a neck, a loss or a transform of one "
             "image can. For the one of 2.x, name it in a config of the old project and move again."
         )
+    arguments = dict(arguments)
+    # From 2.12 on, a detector hands its `pretrained` to the backbone.
+    if pretrained := arguments.pop("pretrained", None):
+        arguments["init_cfg"] = dict(type="Pretrained", checkpoint=pretrained)
     with DefaultScope.overwrite_default_scope("mmdet"):
         built = kind(**arguments)
     if package.release() < _FIRST_WITH_INIT_CFG and hasattr(kind, "init_weights"):
