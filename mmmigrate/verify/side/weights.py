@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
+import sys
 from typing import Any, Callable
 
 import torch
@@ -105,10 +107,21 @@ def _calibrate(name: str, module: Any) -> Any:
 
 
 def accept_inverted_boxes(model: Any) -> None:
-    """An untrained model proposes them, and only the CPU's RoIAlign stops at that."""
+    """An untrained model gives them, and only on a CPU do RoIAlign and the pasting of masks stop at that."""
     for module in model.modules():
         if type(module).__name__ == "RoIAlign":
             module.register_forward_pre_hook(_upright)
+    for kind in {base for module in model.modules() for base in type(module).__mro__}:
+        names = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+        if "_do_paste_mask" in names:
+            names["_do_paste_mask"] = functools.partial(_paste_anywhere, names["_do_paste_mask"])
+
+
+def _paste_anywhere(paste: Any, *arguments: Any, **options: Any) -> Any:
+    try:
+        return paste(*arguments, **options)
+    except RuntimeError:  # The box covers no pixel. On a GPU, mmdet always pastes into the whole image.
+        return paste(*arguments[:4], **dict(options, skip_empty=False))
 
 
 def _upright(_: Any, inputs: Any) -> Any:
