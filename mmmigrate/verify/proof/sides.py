@@ -47,11 +47,21 @@ class Sides:
 
     def prove(self, pair: Pair, scratch: Path, report: Callable[[str, int], None]) -> ConfigProof:
         """`report` is told what is being done, and how many of `STAGES` are finished."""
+        job = self._job(pair)
+        proof, endings = self._run(pair, job, scratch, report)
+        if job.is_large and _may_need_larger_images(endings, job):
+            shutil.rmtree(scratch)
+            proof, _ = self._run(pair, job._replace(shrink=min(2 * job.shrink, 1.0)), scratch, report)
+        return proof
+
+    def _run(
+        self, pair: Pair, job: Job, scratch: Path, report: Callable[[str, int], None]
+    ) -> tuple[ConfigProof, dict[str, Any]]:
+        """With what the old side said at the end of each stage."""
         is_project = self.layout.old_config is None
         old = Mirror(self.layout.old_root, scratch / "old/project", is_project=is_project)
         new = Mirror(self.layout.new_root, scratch / "new/project", is_project=is_project)
         library = _copy_library(scratch / "library")
-        job = self._job(pair)
         exchange = (
             scratch / "exchange" if self.keep is None else self.keep / self._key(job, pair, old, library)
         )
@@ -66,9 +76,8 @@ class Sides:
         old_job = old_job._replace(script=self._script(pair, old), has_own_install=self.has_own_install)
         new_job = _placed(job, new, Path(os.path.abspath(pair.name)), scratch / "new")
         if old_job.script and pair.old_tree is not None and "train_dataloader" in pair.old_tree:
-            kept = new.root / Path(old_job.script).relative_to(
-                old.root
-            )  # A move from 3.x leaves it as it is.
+            # A move from 3.x leaves it as it is.
+            kept = new.root / Path(old_job.script).relative_to(old.root)
             new_job = new_job._replace(script=str(kept) if kept.is_file() else None)
         write_result(new_job, ConfigProof(pair.name))
         with contextlib.ExitStack() as stack:
@@ -98,7 +107,7 @@ class Sides:
             (exchange / "whole").touch()
         coverage.conclude(proof, endings, old_job)
         proof.findings = [_as_the_user_sees(finding, (old, new)) for finding in proof.findings]
-        return proof
+        return proof, endings
 
     def _job(self, pair: Pair) -> Job:
         tree = pair.new.tree
@@ -154,6 +163,14 @@ class Sides:
         ]:
             digest.update(path.read_bytes())
         return digest.hexdigest()[:16]
+
+
+def _may_need_larger_images(endings: dict[str, Any], job: Job) -> bool:
+    """The old side tries the size on one batch, and a later one may be cropped smaller."""
+    setup, *runs = (endings[stage] or {} for stage in STAGES)
+    failures = (one["failure"]["text"] for one in runs if one.get("failure"))
+    is_least = setup.get("plan", {}).get("shrink") == job.shrink
+    return is_least and any(text.startswith(RuntimeError.__name__) for text in failures)
 
 
 def _trains(tree: ConfigDict) -> bool:

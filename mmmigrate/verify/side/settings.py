@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any, Iterator
 
 from mmmigrate.verify.side.job import Job
@@ -119,7 +120,12 @@ def shorten(cfg: Any, job: Job, plan: dict[str, Any], resume: str | None) -> Non
 
 
 def _shorten_v2(cfg: Any, plan: dict[str, Any], resume: str | None) -> None:
-    cfg["resume_from"], cfg["fp16"] = resume, None
+    cfg["resume_from"] = resume
+    # A fork may choose its hooks by this setting, and with our mends it has no other effect on a CPU.
+    if not (
+        "mmmigrate_env" in sys.modules and hasattr(sys.modules.get("mmcv.runner.fp16_utils"), "autocast")
+    ):
+        cfg["fp16"] = None
     hook = cfg.get("optimizer_config") or {}
     if "Fp16OptimizerHook" in str(hook.get("type")):
         hook["type"] = hook["type"].replace("Fp16", "")
