@@ -103,9 +103,19 @@ class Project:
     def moved_to(self) -> Release | None:
         """The target, if mmmigrate has moved it or most of its configs."""
         marks = Counter(marked_release(self.python[name].decode("latin-1")) for name in self.configs)
-        if any(b"mmmigrate" in self.read(name) for name in self.names if name.startswith("MIGRATION")):
+        if self._reports:
             del marks[None]
         return marks.most_common(1)[0][0] if marks else None
+
+    @cached_property
+    def _reports(self) -> list[bytes]:
+        texts = (self.read(name) for name in self.names if name.startswith("MIGRATION"))
+        return [text for text in texts if b"mmmigrate" in text]
+
+    @property
+    def has_moved_code(self) -> bool:
+        """Whether modules that were written for 2.x or before have come along in a move."""
+        return any(re.search(rb"(?m)^## (Ported|Carried)\s*$", text) for text in self._reports)
 
     def version_of_configs(self) -> Version | None:
         """The last release that can read them."""

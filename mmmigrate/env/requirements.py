@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -18,9 +19,8 @@ from mmmigrate.knowledge.environments import (
     KNOWN_IMPORTS,
     RENAMED,
     REQUIREMENTS_FOR_DEVELOPERS,
-    VERSIONS_FOR_MMDET,
+    fitting_versions,
 )
-from mmmigrate.knowledge.requirements import within
 from mmmigrate.source.text import MAX_FILE_BYTES, decode
 
 BAD_REQUIREMENT = Code("bad-requirement", "A line of a project's requirements cannot be read or installed.")
@@ -52,14 +52,8 @@ class Wanted(NamedTuple):
     """Its line. None if it is only imported."""
 
 
-def _unpinned(name: str, mmdet: Version) -> str:
-    fitting = (
-        versions for one, releases, versions in VERSIONS_FOR_MMDET if one == name and within(mmdet, releases)
-    )
-    return name + next(fitting, "")
-
-
 def wanted_by(project: Project, mmdet: Version) -> tuple[list[Wanted], list[Finding]]:
+    fitting = partial(fitting_versions, mmdet=mmdet, has_moved_code=project.has_moved_code)
     wanted: dict[str, Wanted] = {}
     findings: list[Finding] = []
     folders = [project.folder, *([project.mmdet.parent] if project.mmdet else [])] * project.path.is_dir()
@@ -67,7 +61,7 @@ def wanted_by(project: Project, mmdet: Version) -> tuple[list[Wanted], list[Find
     for file in filter(Path.is_file, (folder / "requirements.txt" for folder in folders)):
         for line, at in _lines(file, seen, findings):
             try:
-                one = _parse(line, at, mmdet)
+                one = _parse(line, at, fitting)
                 wanted.setdefault(one.name, one)
             except InvalidRequirement:
                 fix = "write it as in `name==1.2`, and run this again"
@@ -75,7 +69,7 @@ def wanted_by(project: Project, mmdet: Version) -> tuple[list[Wanted], list[Find
                     BAD_REQUIREMENT.error(f"`{line}` is not a requirement, and is left out", at, fix)
                 )
     for name in sorted(_imported(project)):
-        wanted.setdefault(name, Wanted(name, *[_unpinned(name, mmdet)] * 2))  # type: ignore[arg-type]
+        wanted.setdefault(name, Wanted(name, fitting(name), fitting(name)))
     return list(wanted.values()), findings
 
 
@@ -104,7 +98,7 @@ def _lines(file: Path, seen: set[Path], findings: list[Finding]) -> Iterator[tup
             yield line, at
 
 
-def _parse(line: str, at: Place, mmdet: Version) -> Wanted:
+def _parse(line: str, at: Place, fitting: Callable[[str], str]) -> Wanted:
     if url := _FROM_URL.fullmatch(line):
         named = _NAME_IN_URL.search(url[1])
         name: str = canonicalize_name(named[1] or named[2] if named else url[1])
@@ -117,7 +111,7 @@ def _parse(line: str, at: Place, mmdet: Version) -> Wanted:
     if name in RENAMED:
         return Wanted(RENAMED[name], RENAMED[name], RENAMED[name], at)
     marker = f"; {requirement.marker}" if requirement.marker else ""
-    unpinned = str(requirement) if requirement.url else _unpinned(name, mmdet) + marker
+    unpinned = str(requirement) if requirement.url else fitting(name) + marker
     return Wanted(
         name, str(requirement) if requirement.specifier or requirement.extras else unpinned, unpinned, at
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from mmmigrate.knowledge.releases import V2, last_version
 from mmmigrate.knowledge.requirements import FORK_NAMES, FORKED, within
 
 
@@ -97,6 +98,14 @@ VERSIONS_FOR_MMDET = (
     ("mmsegmentation", "<3.0.0rc0", "<1"),
 )
 """Where a project names no version: the package, the releases of mmdet, and the versions that suit those."""
+
+
+def fitting_versions(name: str, mmdet: Version, has_moved_code: bool) -> str:
+    """A requirement. Moved code keeps the libraries that it was written with, but not the toolboxes."""
+    release = Version(last_version(V2)) if has_moved_code and not name.startswith("mm") else mmdet
+    rows = (versions for one, span, versions in VERSIONS_FOR_MMDET if one == name and within(release, span))
+    return name + next(rows, "")
+
 
 STOCK_EXTENSIONS = frozenset(
     """

@@ -13,7 +13,7 @@ from packaging.version import Version
 from mmmigrate.code.modules.carry import MARK
 from mmmigrate.env.extensions import declared_extensions
 from mmmigrate.files import read_bytes
-from mmmigrate.knowledge.environments import KNOWN_IMPORTS, distribution
+from mmmigrate.knowledge.environments import KNOWN_IMPORTS, distribution, fitting_versions
 from mmmigrate.knowledge.releases import Target
 from mmmigrate.project.inventory import Inventory
 from mmmigrate.project.ports import Modules
@@ -84,13 +84,13 @@ def pyproject(inventory: Inventory, code: Modules, target: Target) -> dict[str, 
     folder = os.path.basename(os.path.abspath(inventory.folder))
     unknown = ", ".join(sorted(code.packages - KNOWN_IMPORTS.keys()))
     needed = [_requirement(one, target) for one in ("mmdet", "mmcv", "mmengine")]
+    libraries = (KNOWN_IMPORTS[one] for one in code.packages if one in KNOWN_IMPORTS)
+    needed += (fitting_versions(one, Version(str(target)), has_moved_code=True) for one in libraries)
     text = _PYPROJECT.format(
         mark=MARK,
         name=json.dumps("-".join([*re.findall("[a-z0-9]+", folder.lower()), "moved"])),
         unknown=f"# Add the distributions that give these imports: {unknown}\n" * bool(unknown),
-        dependencies=listed(
-            [*needed, *(KNOWN_IMPORTS[one] for one in code.packages if one in KNOWN_IMPORTS)]
-        ),
+        dependencies=listed(needed),
         modules=listed(name[: -len(".py")] for name in code.files if "/" not in name),
         packages=listed(pattern for top in tops for pattern in (top, f"{top}.*")),
         data=listed(["LICENSE", *map(posixpath.basename, code.copies)]),

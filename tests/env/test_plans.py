@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import shutil
 
 import pytest
 
@@ -189,3 +190,12 @@ def test_a_refusal_changes_nothing(words, code, cli, tmp_path):
 def test_here_never_replaces_a_compiled_mmcv_that_works(cli):
     run = cli("env", "--here", "--to", "2.28")
     assert run.code == 2 and "mmcv-in-the-way" in run.err
+
+
+def test_moved_code_keeps_the_libraries_that_it_was_written_with(tmp_path):
+    old = shutil.copytree(ROOT / "examples/harbour", tmp_path / "old")
+    module = old / "harbour/backbone.py"
+    module.write_text(f"{module.read_text()}\nimport timm\nblock = timm.models.layers.Mlp\n")
+    migrate_project(old, output=tmp_path / "new")
+    assert [one.text for one in make_plan(tmp_path / "new", None, None, None).wanted] == ["timm<0.7"]
+    assert '"timm<0.7"' in (tmp_path / "new/pyproject.toml").read_text()

@@ -207,3 +207,12 @@ def test_an_old_project_that_stops_is_not_proved_and_stays_as_it_is(prove, tmp_p
     assert "open(" in (new / finding.file).read_text().splitlines()[finding.line - 1]
     assert proof.configs[0].parts["weights"] == "not compared"
     assert contents(old) == before
+
+
+@pytest.mark.sweep
+def test_a_model_that_stops_at_a_small_batch_gets_larger_images(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    edit(old / CONFIG, "img_scale=(160, 128), keep_ratio", "img_scale=(1000, 800), keep_ratio")
+    refusal = "if self.training and maps[-1].requires_grad and maps[0].shape[-1] < 400: raise RuntimeError"
+    edit(old / "harbour/backbone.py", "        return ", f"        {refusal}\n        return ")
+    assert prove(move(old, tmp_path / "new"), against=old, keep=None).verdict == "proved"
