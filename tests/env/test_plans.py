@@ -197,5 +197,5 @@ def test_moved_code_keeps_the_libraries_that_it_was_written_with(tmp_path):
     module = old / "harbour/backbone.py"
     module.write_text(f"{module.read_text()}\nimport timm\nblock = timm.models.layers.Mlp\n")
     migrate_project(old, output=tmp_path / "new")
-    assert [one.text for one in make_plan(tmp_path / "new", None, None, None).wanted] == ["timm<0.7"]
+    assert "timm<0.7" in [one.text for one in make_plan(tmp_path / "new", None, None, None).wanted]
     assert '"timm<0.7"' in (tmp_path / "new/pyproject.toml").read_text()

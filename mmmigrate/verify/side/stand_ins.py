@@ -41,7 +41,8 @@ def _annotation_files(cfg: Any, split: str) -> Iterator[tuple[Any, str, str]]:
         paths, root = dataset.get("ann_file") or [], dataset.get("data_root") or ""
         prefixes = dataset.get("img_prefix") or (dataset.get("data_prefix") or {}).get("img") or ""
         for index, path in enumerate([paths] if isinstance(paths, str) else paths):
-            prefix = prefixes if isinstance(prefixes, str) else prefixes[index]
+            prefix = prefixes[index] if isinstance(prefixes, (list, tuple)) else prefixes
+            prefix = prefix if isinstance(prefix, str) else ""  # An own dataset may choose among folders.
             yield dataset, os.path.normpath(os.path.join(root, path)), os.path.join(root, prefix)
 
 
