@@ -23,7 +23,7 @@ NOT_MOVED = {
     "InternImage": "PyTorch twin, DCNv3_pytorch",
     "OBBDetection": "`roi_align_rotated_ext`",
 }
-# These get an error for an edit that does not matter to their listed config.
+# These get an error for an edit that may matter, and the proof finds no difference.
 DOUBTED = {
     "DDQ": "own copy of mmcv",
     "mmdetection": "`train_detector` is edited",
