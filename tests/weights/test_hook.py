@@ -181,7 +181,9 @@ def test_real_weights_load_from_inside_a_detector_and_from_safetensors(needs_hoo
     expected = under("backbone.", real)
     wide = "model['backbone']['base_channels'] = 64\n"
     needs_hook(paths.pretrained, dict(state_dict=under("module.", expected)), expected, wide)
-    needs_hook(paths.init_detector, os.fspath(file), expected, wide)
+    needs_hook(
+        paths.init_detector, os.fspath(file), expected, f"{wide}mmmigrate_hook = dict(allow_unfit=True)\n"
+    )
 
 
 @pytest.mark.parametrize("path", [paths.load_from, paths.init_detector, paths.init_cfg_with_prefix])

@@ -90,12 +90,12 @@ def make_plan(read: Read, state: Mapping[str, Any], target: StateInfo, prefix: s
     for finding in findings(plan):
         if finding.severity == "error" and not (options.allow_unfit and finding.code in _UNFIT):
             raise CheckpointError(finding)
+    if options.strict and (plan.missing or plan.misfits):
+        raise CheckpointError(incomplete(plan))
     if not options.allow_unfit and (
         unfit := mostly_unloaded(plan) or untrained_part(plan) or _computes_otherwise(plan)
     ):
         raise CheckpointError(unfit)
-    if options.strict and (plan.missing or plan.misfits):
-        raise CheckpointError(incomplete(plan))
     read.plan = plan
     return plan
 
