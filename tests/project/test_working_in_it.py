@@ -21,6 +21,7 @@ class HalfHead(RetinaHead):
     def loss(self, *arguments, **options):
         return {name: sum(one) / 2 for name, one in super().loss(*arguments, **options).items()}
 """
+# What stands under tests/ does not go along.
 UNUSED_NECK = "from mmdet.models import NECKS\n@NECKS.register_module()\nclass CSPNeXtPAFPN: pass\n"
 
 
@@ -29,7 +30,7 @@ def seen(tmp_path_factory, stack_python):
     folder = tmp_path_factory.mktemp("moved")
     files = {name: text for name, text in PLUGIN.items() if "custom_imports" not in text}
     files.update(
-        {"configs/base.py": PLUGIN["configs/everything.py"], "neck.py": UNUSED_NECK, "half.py": SPARE}
+        {"configs/base.py": PLUGIN["configs/everything.py"], "tests/neck.py": UNUSED_NECK, "half.py": SPARE}
     )
     draw_dataset(write(folder / "old", files) / "data")
     options = dict(to=installed_target(), mmdet=Path(stack_python(2)).parents[1])
