@@ -24,6 +24,7 @@ CHOSEN = {
     "dcnv2": "*mdconv*",
     "dcnv2/pool": "*mdpool*",
     "faster_rcnn/soft": "*soft*",
+    "libra_rcnn": "*faster*",
 }
 
 
@@ -47,12 +48,29 @@ def without_weights(value):
     return value
 
 
+def with_few_regions(value):
+    """Two-stage models spend nearly all their time on the thousand regions."""
+    if isinstance(value, dict):
+        value.update({key: 24 for key in ("max_per_img", "num") if isinstance(value.get(key), int)})
+        value = list(value.values())
+    for item in value if isinstance(value, (list, tuple)) else ():
+        with_few_regions(item)
+
+
+def model_of(cfg):
+    with_few_regions([cfg.model.get("train_cfg"), cfg.model.get("test_cfg")])
+    return without_weights(cfg.model)
+
+
 def with_noise(model):
     """Offsets of 0 would leave the deformable operators nothing to do."""
     for name, weight in model.named_parameters():
         if weight.ndim > 1:
             torch.manual_seed(zlib.crc32(name.encode()))
             weight.data.normal_(std=weight[0].numel() ** -0.5)
+    for module in model.modules():  # Two versions of torch drop other values.
+        if isinstance(module, (torch.nn.Dropout, torch.nn.MultiheadAttention)):
+            module.p = module.dropout = 0.0
     return model.to(DEVICE)
 
 
@@ -60,7 +78,7 @@ def truth():
     masks = numpy.zeros((len(BOXES), SIZE, SIZE), "uint8")
     for mask, (left, top, right, bottom) in zip(masks, BOXES):
         mask[top:bottom, left:right] = 1
-    semantic = torch.from_numpy(masks.sum(0, keepdims=True)).long().to(DEVICE)
+    semantic = torch.from_numpy(masks.sum(0, keepdims=True, dtype="int64")).to(DEVICE)
     return torch.tensor(BOXES, device=DEVICE).float(), torch.zeros(3, device=DEVICE).long(), masks, semantic
 
 
@@ -70,7 +88,7 @@ def on_v2(path, images):
     from mmdet.models import build_detector
 
     cfg = Config.fromfile(path)
-    model = with_noise(build_detector(without_weights(cfg.model)))
+    model = with_noise(build_detector(model_of(cfg)))
     meta = dict.fromkeys(("img_shape", "ori_shape", "pad_shape"), (SIZE, SIZE, 3))
     meta.update(
         scale_factor=numpy.ones(4, "float32"), flip=False, border=numpy.array([0, SIZE, 0, SIZE], "float32")
@@ -104,7 +122,7 @@ def on_v3(path, images):
 
     init_default_scope("mmdet")
     MessageHub.get_current_instance().update_info("iter", 1)
-    model = with_noise(MODELS.build(without_weights(Config.fromfile(path).model)))
+    model = with_noise(MODELS.build(model_of(Config.fromfile(path))))
 
     def batch(count, training):
         meta = dict.fromkeys(("img_shape", "ori_shape"), (SIZE, SIZE))
