@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.sweep, pytest.mark.env]
 KNOWN_FAILURES = {
     "MI-AOD": "missing 1 required positional argument",  # Its README has you replace a file of mmcv.
     "mmdet-rfla": "No module named 'aitodpycocotools'",
-    "OBBDetection": "No module named 'BboxToolkit'",
+    "OBBDetection": "module 'BboxToolkit' has no attribute",  # A submodule, and not on pip's index.
     "OpenPSG": "No module named '",
     "InternImage": "is a compiled operator of `DCNv3`",
 }
