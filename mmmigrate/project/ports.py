@@ -119,12 +119,10 @@ class Ports:
         plans, first = list(plans), len(code.findings)
         spares = find_spares(install, plans) if with_spares and plans else Spares()
         ported = {module for plan in plans for module in plan.ported_modules}
-        self._carry(code, install, plans, spares.seeds)
+        carried = set(install.reach.of(seed for plan in plans for seed in plan.seeds))
+        self._carry(code, install, plans, carried, spares.seeds)
         self._port(code, install, ported | spares.ported)
-        used = {
-            *install.reach.of(seed for plan in plans for seed in plan.seeds),
-            *self._loaded(install, ported),
-        }
+        used = carried | self._loaded(install, ported)
         code.packages.update(obstacles.packages_needed(install.package, used))
         paths = {install.codebase.file(module).path for module in used}
         code.findings[first:] = [one if one.file in paths else of_spare(one) for one in code.findings[first:]]
@@ -159,9 +157,11 @@ class Ports:
             for folder in (folder for folder in parents(new) if folder and new != old):
                 code.files.setdefault(f"{folder}/__init__.py", b"")
 
-    def _carry(self, code: Modules, install: Install, plans: list[Plan], spares: set[str]) -> None:
+    def _carry(
+        self, code: Modules, install: Install, plans: list[Plan], used: set[str], spares: set[str]
+    ) -> None:
+        """`used` is the modules that the plans reach."""
         codebase, package, inventory = install.codebase, install.package, install.inventory
-        used = install.reach.of(seed for plan in plans for seed in plan.seeds)
         modules = used | install.reach.of(spares)
         if not modules:
             return

@@ -15,6 +15,7 @@ BROKEN: Verdict = "broken before the move"
 FOREIGN: Verdict = "for another toolbox"
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 REPORT = "MIGRATION.md"
+STAY = "run the old project as it is, in an environment from `mmmigrate env`"
 _PLACES_SHOWN = 3
 OWN_TRAINING = "own training"
 """The subject of a finding on code or a setting by which the project trains otherwise than mmdet."""
@@ -92,8 +93,7 @@ def in_short(causes: Iterable[list[Finding]]) -> list[Finding]:
     if len(training) > 1:
         lines = (f"\n{one.file}:{one.line}: {one.message.splitlines()[0]}" for one in training)
         message = f"the project trains with code of its own, which 3.x does not run{''.join(lines)}"
-        fix = "run the old project as it is, in an environment from `mmmigrate env`"
-        whole = replace(training[0], message=message, fix=f"{fix}\nor redo each of these, as {REPORT} says")
+        whole = replace(training[0], message=message, fix=f"{STAY}\nor redo each of these, as {REPORT} says")
         findings = [whole, *(one for one in findings if one not in training)]
     apart = [one for one in findings if one.subject == APART]
     if len(apart) > _PLACES_SHOWN:

@@ -32,9 +32,9 @@ def find_spares(install: Install, plans: Sequence[Plan]) -> Spares:
     moved = set(install.reach.of(seed for plan in plans for seed in plan.seeds))
     moved.update(install.porter.closure(one for plan in plans for one in plan.ported_modules) or ())
     sides = {kind for plan in plans for kind, is_carried in plan.carried._asdict().items() if is_carried}
+    is_recent = (install.release or FIRST_WITH_INIT_CFG) >= FIRST_WITH_INIT_CFG
     for one in (one for one in every if one.module not in moved and _is_spare(install, one)):
         kind = one.registration.kind
-        is_recent = (install.release or FIRST_WITH_INIT_CFG) >= FIRST_WITH_INIT_CFG
         can_carry = codebase.has_mmdet or (kind not in _AROUND_A_SIDE and not install.needs_mmdet(one.module))
         if kind not in sides and is_recent and install.porter.closure([one.module]) is not None:
             spares.ported.add(one.module)

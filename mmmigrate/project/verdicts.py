@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Collection, Iterable, Mapping
 
 from mmmigrate.findings import Finding, has_errors
-from mmmigrate.project.result import BROKEN, FOREIGN, MOVED, NEEDS_PERSON, Verdict
+from mmmigrate.project.result import BROKEN, FOREIGN, MOVED, NEEDS_PERSON, STAY, Verdict
 
-_STAY = "or run the old project as it is, in an environment from `mmmigrate env`"
+_STAY = f"or {STAY}"
 _LIMITS_OF_A_MOVE = {
     "not-ported": _STAY,
     "own-setting": _STAY,

@@ -100,7 +100,8 @@ def test_a_hook_that_does_what_any_torch_model_allows_needs_no_mmdet(harbour):
 
 
 def test_an_unused_module_that_cannot_move_is_an_error(harbour):
-    (finding,) = (one for one in migrate_project(harbour({"own": HEAD})).findings if one.severity != "note")
+    finding, of_its_type = migrate_project(harbour({"own": HEAD})).findings
+    assert (of_its_type.severity, of_its_type.code) == ("note", "not-ported")
     assert (finding.severity, Path(finding.file).name) == ("error", "own_code.py")
     assert "--mmdet" in finding.fix
 

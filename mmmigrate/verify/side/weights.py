@@ -111,8 +111,8 @@ def accept_inverted_boxes(model: Any) -> None:
     for module in model.modules():
         if type(module).__name__ == "RoIAlign":
             module.register_forward_pre_hook(_upright)
-    for kind in {base for module in model.modules() for base in type(module).__mro__}:
-        names = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+    for home in {base.__module__ for module in model.modules() for base in type(module).__mro__}:
+        names = getattr(sys.modules.get(home), "__dict__", {})
         if "_do_paste_mask" in names:
             names["_do_paste_mask"] = functools.partial(_paste_anywhere, names["_do_paste_mask"])
 
