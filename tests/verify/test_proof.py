@@ -216,3 +216,51 @@ def test_a_model_that_stops_at_a_small_batch_gets_larger_images(prove, tmp_path)
     refusal = "if self.training and maps[-1].requires_grad and maps[0].shape[-1] < 400: raise RuntimeError"
     edit(old / "harbour/backbone.py", "        return ", f"        {refusal}\n        return ")
     assert prove(move(old, tmp_path / "new"), against=old, keep=None).verdict == "proved"
+
+
+TRAIN_IN_PACKAGE = """
+import argparse
+import mmcv
+from mmdet.apis import train_detector
+from mmdet.datasets import build_dataset
+from mmdet.models import build_detector
+
+parser = argparse.ArgumentParser()
+parser.add_argument('--config')
+cfg = mmcv.Config.fromfile(parser.parse_args().config)
+cfg.update(gpu_ids=[0], seed=0, device='cpu')
+model = build_detector(cfg.model)
+model.init_weights()
+model.neck.requires_grad_(False)
+train_detector(model, [build_dataset(cfg.data.train)], cfg, meta={})
+"""
+
+
+@pytest.mark.sweep
+def test_a_training_script_is_found_in_a_package_and_given_its_config_by_a_flag(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    new = move(old, tmp_path / "new")
+    (old / "harbour/train.py").write_text(TRAIN_IN_PACKAGE)
+    proof = prove(new, against=old, keep=None)
+    assert proof.verdict == "different" and "neck." in str(proof.findings)
+
+
+OTHER_FILES = """
+    def __init__(self, whole_ann_file='data/all.json', **options):
+        super().__init__(**options)
+        open(whole_ann_file).close()
+
+    def evaluate(self, *arguments, **options):
+        open('/home/author/scores.json')
+"""
+
+
+@pytest.mark.sweep
+def test_a_dataset_that_cannot_score_here_leaves_only_the_metrics_out(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    edit(old / "harbour/dataset.py", "'buoy')\n", f"'buoy')\n{OTHER_FILES}")
+    edit(old / CONFIG, "train=dict(", "train=dict(whole_ann_file='raw/whole.json', ")
+    (proof,) = prove(move(old, tmp_path / "new"), against=old, keep=None).configs
+    assert [part for part, found in proof.parts.items() if found != "equal"] == ["metrics"]
+    (finding,) = proof.findings
+    assert finding.severity == "warning" and "/home/author/scores.json" in finding.message

@@ -30,6 +30,9 @@ def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job) -> None:
     for stage, failure in () if DIFFERENT in proof.parts.values() else failures[:1]:
         doing = _DOING[stage if endings[stage]["failure"] else "training"]
         fix = next((fix for words, fix in _FIXES.items() if words in failure["text"]), None)
+        drawn = (endings["setup"].get("stand_ins") or {}).get("drawn")
+        if drawn and not fix and failure["text"].startswith("KeyError"):
+            fix = f"drawn images may lack what your dataset reads; put your own data at {drawn[0]}"
         message = f"the old project cannot {doing}\n{failure['text']}"
         proof.findings.append(OLD_SIDE_FAILS.error(message, _place(failure, old), fix))
     setup = endings["setup"]

@@ -29,7 +29,7 @@ from mmmigrate.verify.side.settings import SIZE_KEYS, is_resize, type_name
 
 _PACKAGE = Path(__file__).parents[2]
 _COPY = "mmmigrate_side"
-_LONGEST_EDGE = 320
+_LONGEST_EDGE, _WIDEST_IMAGE = 320, 2
 _DOING = dict(setup="detections, data and schedule", training="training", resuming="resuming")
 
 
@@ -140,6 +140,8 @@ class Sides:
         """The training script nearest to the config, which may register types and change the config."""
         folders = [one for one in pair.old.parents if old.folder == one or old.folder in one.parents]
         scripts = [folder / name for folder in folders for name in ("tools/train.py", "train.py")]
+        others = (one for folder in folders for one in sorted(folder.glob("*/train.py")))
+        scripts += [one for one in others if one.is_file() and b"train_detector(" in one.read_bytes()]
         found = (one for one in scripts if one.is_file() and b"fromfile" in one.read_bytes())
         return (
             next((str(old.copy_of(one)) for one in found), None) if self.layout.old_config is None else None
@@ -178,16 +180,16 @@ def _trains(tree: ConfigDict) -> bool:
 
 
 def _longest_edge(tree: ConfigDict) -> int:
-    def numbers(value: Any) -> list[int]:
-        return (
-            [one for item in value for one in numbers(item)]
-            if isinstance(value, (list, tuple))
-            else [value] * is_int(value)
-        )
+    def edges(size: Any) -> list[int]:
+        if not isinstance(size, (list, tuple)):
+            return [size] * is_int(size)
+        if size and all(map(is_int, size)):  # In DETR's (400, 4200), the long side is only a bound.
+            return [min(max(size), min(size) * _WIDEST_IMAGE)]
+        return [one for item in size for one in edges(item)]
 
     steps = walk([tree.get("train_dataloader"), tree.find("data.train")])
     edge = max(
-        (one for step in steps if is_resize(step) for key in SIZE_KEYS for one in numbers(step.get(key))),
+        (one for step in steps if is_resize(step) for key in SIZE_KEYS for one in edges(step.get(key))),
         default=1,
     )
     return edge if edge > 512 else 1  # SSD takes no other size than its own.

@@ -138,8 +138,9 @@ def _run_script(script: str, config: str) -> None:
         if hasattr(module, "init_random_seed"):
             module.init_random_seed = lambda seed=None, *_, **__: seed or 0  # type: ignore[union-attr]
     with open(script, "rb") as file:
-        is_optional = re.search(rb"""['"]--validate['"]""", file.read())
-    sys.argv = [script, config, *["--validate"] * bool(is_optional and can_validate())]
+        flags = re.findall(rb"""['"]--(validate|config)['"]""", file.read())
+    sys.argv = [script, *["--config"] * (b"config" in flags), config]
+    sys.argv += ["--validate"] * (b"validate" in flags and can_validate())
     sys.path.insert(0, os.path.dirname(script))
     runpy.run_path(script, run_name="__main__")
 

@@ -44,6 +44,11 @@ def _annotation_files(cfg: Any, split: str) -> Iterator[tuple[Any, str, str]]:
             prefix = prefixes[index] if isinstance(prefixes, (list, tuple)) else prefixes
             prefix = prefix if isinstance(prefix, str) else ""  # An own dataset may choose among folders.
             yield dataset, os.path.normpath(os.path.join(root, path)), os.path.join(root, prefix)
+        # An own dataset may read further ones. They are never cut, since it may look its images up in them.
+        for key, path in dataset.items():
+            is_other = str(key).endswith("_ann_file") and isinstance(path, str)
+            if is_other and not any(os.path.isfile(os.path.join(up, path)) for up in ("", root)):
+                yield dataset, os.path.normpath(path), ""
 
 
 def _stand_in(dataset: Any, path: str, prefix: str, other: str, most: int, is_new: bool) -> str | None:

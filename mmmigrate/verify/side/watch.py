@@ -255,7 +255,12 @@ class Watch:
         return any(kind.__name__ == "RPN" for kind in type(self.model).__mro__)
 
     def _evaluate(self, method: Any, *arguments: Any, **options: Any) -> Any:
-        scores = method(*arguments, **options)
+        try:
+            scores = method(*arguments, **options)
+        except Exception:
+            if "metrics" not in self.setup["not_recorded"]:
+                raise
+            scores = {}  # The proof says that the old project cannot score, and compares the rest.
         self.partner.tell(
             "validation", dict(scores=figures_of(without_prefixes(scores or {})), found=self._found)
         )
