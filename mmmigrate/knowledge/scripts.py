@@ -53,6 +53,13 @@ TOOL_DEFAULTS: dict[str, dict[str, object]] = {
 }
 """The flags of 2.x that those helpers take, with their stock defaults."""
 
+SET_BY_TOOLS = frozenset(
+    """
+    work_dir load_from resume_from auto_resume seed gpus gpu_ids device runner checkpoint_config evaluation
+    """.split()  # noqa: SIM905
+)
+"""The settings that the tools of 2.x may change before the training reads them."""
+
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 STOCK_SCRIPT_FOLDERS = ("tools", "demo", "tests", "docs", "docs_zh-CN", ".dev_scripts", "docker")
 """Where a checkout of mmdet has scripts of its own."""

@@ -18,6 +18,10 @@ TRAINING_ENTRIES = {
     "utils": ("compat_cfg",),
 }
 """What mmdet's tools call of them, by package."""
+WITH_WHOLE_CONFIG = frozenset(
+    {"tools/train", "tools/test", "train_detector", "_dist_train", "_non_dist_train"}
+)
+"""In the others, a `cfg` is only a part of the config."""
 
 DRAWING_METHODS = frozenset({"show_result"})
 """Neither training nor testing needs these methods of a detector, and 3.x draws with its own code."""

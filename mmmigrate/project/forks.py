@@ -12,7 +12,6 @@ from mmmigrate.config.options import Options
 from mmmigrate.findings import Code, Finding
 from mmmigrate.inspect.versions import infer
 from mmmigrate.knowledge.releases import Release, parse_release
-from mmmigrate.project import training
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, root_of
 from mmmigrate.python.module import PythonFile
@@ -75,7 +74,6 @@ def of_install(install: Install, options: Options) -> Iterator[Finding]:
         yield FORK_NOT_COMPARED.finding(
             "note" if is_carried else "error", f"this is a fork, and {fate}", folder, fix
         )
-    yield from training.of_fork(codebase)
     if entry := codebase.entries.get(f"{codebase.mmdet}/__init__.py"):
         first = PythonFile(entry.path, entry.read())
         others = [one.node for one in first.imports if one.module not in ("mmcv", "version", "warnings")]

@@ -12,7 +12,7 @@ from mmmigrate.config.options import Options
 from mmmigrate.findings import Finding, Place, Progress, has_errors
 from mmmigrate.knowledge.porting import CARRIED_SCOPE
 from mmmigrate.knowledge.releases import V2
-from mmmigrate.project import faults, forks, installable, report
+from mmmigrate.project import faults, forks, installable, report, training
 from mmmigrate.project.configs import ProjectConfigs
 from mmmigrate.project.install import Install, free_names, root_for
 from mmmigrate.project.inventory import is_below, read_inventory
@@ -90,14 +90,22 @@ class ProjectMove:
         verdicts = _of_unmoved(selection, findings)
         moved, plans, changed = self._move_configs(configs, selection, output, contents, findings, verdicts)
         used = list(dict.fromkeys(installs[config] for config in configs.planners))
+        runnable = {one.path for one in moved}
+        trees = {name: config.tree for config, name in selection.places.items()}
+
+        def charge(lost: training.LostEdits, names: list[str]) -> None:
+            for name in names:
+                switched = list(lost.switched_on(trees[name]))
+                verdicts.add(name, [*lost.findings, *switched])
+                findings.extend(switched)
+
         for install in used:
             its_plans = {planner: plan for planner, plan in plans.items() if planner.install is install}
             ports.add(code, install, its_plans.values(), with_spares=not wanted)
-            of_install = list(forks.of_install(install, self._options))
-            findings += of_install
-            for one in (one for one in moved if self._install_for(one.path) is install):
-                verdicts.add(one.path, of_install)
-        runnable = {one.path for one in moved}
+            lost = training.of_fork(install.codebase)
+            lost.findings += forks.of_install(install, self._options)
+            findings += lost.findings
+            charge(lost, [name for name in runnable if self._install_for(name) is install])
         plans = {planner: plan for planner, plan in plans.items() if planner.name in runnable}
         for planner, plan in plans.items():
             verdicts.add(planner.name, _in_reach(code.findings, planner.install, plan))
@@ -106,8 +114,7 @@ class ProjectMove:
         first = (used or [self._install_for("")])[0]
         scripts = move_scripts(inventory, taken, configs.options_for_scripts(code.moved), self._install_for)
         for tool, lost in scripts.tools.items():
-            for name in (name for name in runnable if runs(tool, name)):
-                verdicts.add(name, lost)
+            charge(lost, [name for name in runnable if runs(tool, name)])
         loose: list[Finding] = []
         changed |= bool(scripts.files)
         contents.files.update({**code.files, **scripts.files})

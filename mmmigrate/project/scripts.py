@@ -27,7 +27,7 @@ from mmmigrate.knowledge.training import NO_TRAINING_CODE
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.result import APART, OWN_TRAINING, REPORT
-from mmmigrate.project.training import lost_edits
+from mmmigrate.project.training import LostEdits, lost_edits
 from mmmigrate.python.codebase import Codebase, module_of, parents
 from mmmigrate.python.module import Import
 from mmmigrate.source.text import MAX_FILE_BYTES
@@ -39,7 +39,7 @@ _IMPORTED = re.compile(r"(?:from|import) +(mm\w+)")
 class Scripts:
     files: dict[str, bytes] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    tools: dict[str, list[Finding]] = field(default_factory=dict)
+    tools: dict[str, LostEdits] = field(default_factory=dict)
     """The copies of mmdet's two tools, each with its lost edits that can change a result."""
 
 
@@ -91,7 +91,8 @@ def move_scripts(
         # The new script calls helpers, which stand for the stock functions.
         imports = codebase.file(module_of(name)).imports if name.endswith(".py") else []
         taken_from_mmdet = [one.bound for one in imports if one.module.startswith("mmdet")]
-        scripts.findings += lost_edits(codebase, [(module_of(name), one) for one in taken_from_mmdet])
+        starts = [(module_of(name), one) for one in taken_from_mmdet]
+        scripts.findings += lost_edits(codebase, starts).findings
     if stock:
         message = (
             f"{len(stock)} scripts in the folders of mmdet's own tools and tests stay as they are for 2.x"
@@ -115,7 +116,7 @@ def beside_configs(
     """
     names = [posixpath.basename(one).encode() for one in configs]
     served = {tool for tool in inventory.scripts if any(runs(tool, config) for config in configs)}
-    lost = [one for tool in served for one in scripts.tools.get(tool, ())]
+    lost = [one for tool in served & scripts.tools.keys() for one in scripts.tools[tool].findings]
     loops = {one for one in served - scripts.tools.keys() if posixpath.basename(one) == "train.py"}
     for one in findings:
         is_apart = (
@@ -193,9 +194,11 @@ def _rewrite_tool(install: Install, name: str, scripts: Scripts, tool: Tool) -> 
 
     followed = list(filter(is_followed, tool.replaced))
     text, findings = tool.rewrite(is_moved, followed)
-    findings += lost_edits(codebase, [(module, one) for one in followed])
-    scripts.tools[name] = [one for one in findings if one.code == NOT_PORTED.name]
-    return text, [one.about(OWN_TRAINING) if one in scripts.tools[name] else one for one in findings]
+    lost = scripts.tools[name] = lost_edits(codebase, [(module, one) for one in followed])
+    findings += lost.findings
+    lost.findings = [one for one in findings if one.code == NOT_PORTED.name]
+    lost.switches.update((tool.file.place(one.node), one) for one in tool.switches)
+    return text, [one.about(OWN_TRAINING) if one in lost.findings else one for one in findings]
 
 
 def _move(install: Install, name: str, options: Options, scripts: Scripts, folders: list[str]) -> None:

@@ -93,6 +93,12 @@ def test_scripts_that_the_named_configs_do_not_need_get_one_warning(move, tmp_pa
         ("apis/train.py", "    runner.run(", "    model.half()\n    runner.run(", "    model.half()"),
         ("apis/train.py", "    auto_scale_lr(cfg, distributed, logger)\n", "", "def train_detector"),
         ("apis/train.py", "def auto_s", "torch.manual_seed(1)\ndef auto_s", "torch.manual_seed(1)"),
+        (
+            "apis/train.py",
+            "def auto_s",
+            "try: import apex\nexcept ImportError: apex = None\ndef auto_s",
+            None,
+        ),
         ("core/evaluation/eval_hooks.py", "show=False", "show=True", "show=True"),
     ],
 )
@@ -100,6 +106,69 @@ def test_only_an_edit_that_can_matter_is_an_error(move, fork, stock, name, old, 
     text = edited(stock / name, old, new)
     expected = [("not-ported", Path(name).name, line_of(text, at))] if at else []
     assert errors(move({**fork, f"mmdet/{name}": text})) == expected
+
+
+RUN = "    runner.run(data_loaders, cfg.workflow)\n"
+
+
+@pytest.mark.mmdet(3)
+@pytest.mark.parametrize(
+    ("edit", "off", "on"),
+    [
+        (f"    if cfg.get('half'):\n        model.half()\n{RUN}", "half = False", "half = 1"),
+        (f"    if not hasattr(cfg, 'own'):\n    {RUN}    else:\n        own()\n", "", "own = None"),
+        (f"    n = cfg.get('n', 2)\n    if n != 2:\n        own()\n    else:\n    {RUN}", "n = 2", "n = 0"),
+        (
+            f"{RUN}    if not cfg.get('swa', False):\n        return\n    own()\n",
+            "swa = 0",
+            "swa = os.getenv('A')",
+        ),
+        (
+            f"    if distributed and 'k' in cfg.optimizer:\n        own()\n{RUN}",
+            "k = 1",
+            "optimizer = dict(k=1)",
+        ),
+    ],
+)
+def test_an_edit_behind_a_switch_concerns_the_configs_that_turn_it_on(move, fork, edit, off, on):
+    files = {
+        f"configs/{name}.py": f"import os\n_base_ = 'toy.py'\n{line}\n"
+        for name, line in dict(off=off, on=on).items()
+    }
+    files["mmdet/apis/train.py"] = fork["mmdet/apis/train.py"].replace(RUN, edit)
+    moved = move({**fork, **files})
+    assert [name for name, verdict in moved.verdicts.items() if verdict != "moved"] == ["configs/on.py"]
+    assert ("own-setting", "on.py", 3) in errors(moved)
+
+
+@pytest.mark.mmdet(3)
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "if not cfg.get('plain'): model.half()",
+        "if cfg.get('resume_from'): model.half()",
+        "if distributed or cfg.get('half'): model.half()",
+        "if model.half() and cfg.get('half'): own()",
+        "validate = cfg.get('validates')",
+        "on = False\n    on |= distributed\n    if on: model.half()",
+    ],
+)
+def test_an_edit_that_no_switch_turns_off_concerns_every_config(move, fork, edit):
+    text = fork["mmdet/apis/train.py"].replace(RUN, f"    {edit}\n{RUN}")
+    assert move({**fork, "mmdet/apis/train.py": text}).verdicts == {"configs/toy.py": "needs a person"}
+
+
+@pytest.mark.mmdet(3)
+def test_a_tool_is_read_with_its_own_flags_at_their_defaults(move, fork, tmp_path):
+    flag = "    parser.add_argument('--look', action='store_true')\n    args = p"
+    ending = (
+        "    args = parse_args()\n    if args.look == False:\n        main()\n    else:\n        look()\n"
+    )
+    text = fork["tools/train.py"].replace("    args = p", flag, 1).replace("    main()\n", ending)
+    moved = move({**fork, "tools/train.py": text})
+    assert errors(moved) == [("not-rewritten", "train.py", line_of(text, "if args.look"))]
+    assert moved.verdicts == {"configs/toy.py": "moved"}
+    assert "raise SystemExit" not in (tmp_path / "new/tools/train.py").read_text()
 
 
 @pytest.mark.mmdet(3)

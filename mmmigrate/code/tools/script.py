@@ -22,12 +22,11 @@ from mmmigrate.code.tools.stock import (
 )
 from mmmigrate.findings import Finding
 from mmmigrate.knowledge.scripts import IDLE_IN_TOOLS, TOOL_DEFAULTS, TOOLS
-from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.python.module import Import, PythonFile
 
 _LEAST_OF_STOCK, _LEAST_OF_OWN = 0.75, 0.5
 _LIGHT = re.compile(r"cfg\.work_dir|(args|logger|meta)\..*|timestamp|log_file|rank|distributed")
-_ASKS_CONFIG = re.compile(r"""(hasattr\(cfg, *|cfg\.get\()['"](\w+)['"](, *(None|False))?\)( is not None)?""")
+_DEFAULTS: dict[object, bool] = {"store_true": False, "store_false": True}
 _OPENMMLAB = ("mmdet", "mmcv")
 _STOPS = "the new script stops"
 _FIX = "make this edit in the config or in a hook, and delete its lines in the new script"
@@ -36,7 +35,7 @@ _FIX = "make this edit in the config or in a hook, and delete its lines in the n
 class Tool:
     def __init__(self, file: PythonFile, name: str, comparison: Comparison) -> None:
         self.file, self.name, self._comparison = file, name, comparison
-        self._flags = dict(_flags(file))
+        self.switches, self._flags = comparison.switches, dict(_flags(file))
         self._read, self._variables = comparison.names(), comparison.names(ast.Store)
 
     @classmethod
@@ -44,7 +43,7 @@ class Tool:
         """None if the script is no such copy, or is more its author's than mmdet's."""
         for name, (call, _) in TOOLS.items():
             if call in file.text and not file.registrations:
-                found = compare(f"tools/{name}", file.tree.body)
+                found = compare(f"tools/{name}", file.tree.body, flags=_lost_flags(file, name))
                 size = sum(1 for _ in flattened(outline(file.tree.body)))
                 if found.share >= _LEAST_OF_STOCK and len(found.stock) >= _LEAST_OF_OWN * size:
                     return cls(file, name, found)
@@ -93,6 +92,7 @@ class Tool:
             message = f"this leaves out a step of mmdet's tools/{self.name}.py, which the new script takes"
             at = file.place(file.definitions.get("main", file.tree))
             findings.append(NOT_PORTED.error(message, at, _FIX).about(_STOPS))
+        findings += (self._lost(one.node, False) for one in self.switches)
         needed = {name for node in kept for name in names_in(node)}
         # An import that nothing uses is there for what it does.
         imports = [one for one in outside if one.bound in needed or not self._is_used(one)]
@@ -157,10 +157,6 @@ class Tool:
         """Whether a run with the stock flags gives the same result without it."""
         node = edit.node
         if isinstance(node, ast.If) and not node.orelse:
-            is_all = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
-            tests = getattr(node.test, "values", []) if is_all else [node.test]
-            if any(map(self._is_own_switch, tests)):
-                return True
             stock = compare(f"tools/{self.name}", node.body, edit.under)
             if names_in(node.test) == {"args"} and not stock.edits:
                 return True
@@ -178,12 +174,6 @@ class Tool:
                 return False
         return not re.search(r"(?i)seed|exit|return|cudnn", self._text(node))
 
-    def _is_own_switch(self, test: ast.expr) -> bool:
-        """Whether a test needs a flag that the new script refuses, or a setting that gets its own error."""
-        setting = _ASKS_CONFIG.fullmatch(self._text(test).strip())
-        flag = self._flag_needed(test)
-        return setting[2] not in SETTINGS if setting else bool(flag and flag not in TOOL_DEFAULTS[self.name])
-
     def _flag_needed(self, test: ast.expr) -> str | None:
         if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.IsNot):
             test = test.left if getattr(test.comparators[0], "value", 0) is None else test
@@ -197,7 +187,7 @@ def _flags(file: PythonFile) -> Iterator[tuple[str, tuple[ast.AST, object]]]:
         call = next(one for one in ast.walk(node) if isinstance(one, ast.Call))
         names = [str(getattr(one, "value", "")) for one in call.args]
         keywords = {one.arg: one.value for one in call.keywords}
-        default: object = getattr(keywords.get("action"), "value", None) == "store_false" or None
+        default: object = _DEFAULTS.get(getattr(keywords.get("action"), "value", None))
         if "default" in keywords:
             try:
                 default = ast.literal_eval(keywords["default"])
@@ -205,6 +195,17 @@ def _flags(file: PythonFile) -> Iterator[tuple[str, tuple[ast.AST, object]]]:
                 default = keywords["default"]
         for name in [name for name in names if name.startswith("--")][:1]:
             yield str(getattr(keywords.get("dest"), "value", name[2:].replace("-", "_"))), (node, default)
+
+
+def _lost_flags(file: PythonFile, tool: str) -> dict[str, object]:
+    """Those that the new script does not read, each with the value that it has when it is not given."""
+    found = {}
+    for flag, (node, default) in _flags(file):
+        keywords = {one.arg: one.value for one in ast.walk(node) if isinstance(one, ast.keyword)}
+        is_converted = isinstance(default, str) and getattr(keywords.get("type"), "id", "str") != "str"
+        if not (isinstance(default, ast.AST) or is_converted or "required" in keywords):
+            found[flag] = default
+    return {flag: found[flag] for flag in found.keys() - TOOL_DEFAULTS[tool].keys() - {"launcher"}}
 
 
 def _is_openmmlab(one: Import) -> bool:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 import hashlib
+import itertools
 import json
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+from mmmigrate.code.tools.switches import Switch, Tests
 from mmmigrate.python.module import chain_of, index_of
 
 STOCK_TRAINING = Path(__file__).parents[2] / "knowledge/stock_training.json"
@@ -47,6 +49,9 @@ def _canonical(node: Any) -> Any:
     left_out = _SPELLING[len(_BLOCKS) :] if isinstance(node, ast.expr) else _SPELLING
     fields = sorted(pair for pair in ast.iter_fields(node) if pair[0] not in left_out)
     return [type(node).__name__, *([name, _canonical(one)] for name, one in fields if one not in (None, []))]
+
+
+_READS_FLAGS = _canonical(ast.parse("args = parse_args()").body[0])
 
 
 def spelling(node: ast.expr) -> str:
@@ -91,7 +96,11 @@ def outline(body: Sequence[ast.AST], under: str = "") -> list[Statement]:
 def at_import(tree: ast.Module) -> list[ast.stmt]:
     """The statements that do more than give something a name."""
 
-    def only_names(node: ast.stmt) -> bool:
+    def only_names(node: ast.AST) -> bool:
+        if isinstance(node, (ast.Try, ast.ExceptHandler)):  # An optional import.
+            return all(
+                only_names(one) or _is_idle(one) for part in _BLOCKS for one in getattr(node, part, ())
+            )
         if isinstance(node, ast.Assign):
             return all(isinstance(target, ast.Name) for target in node.targets)
         return isinstance(node, (ast.FunctionDef, ast.ClassDef))
@@ -120,6 +129,8 @@ class Comparison:
     stock: list[Statement] = field(default_factory=list)
     edits: list[Statement] = field(default_factory=list)
     """The outermost statements that no version had."""
+    switches: list[Switch] = field(default_factory=list)
+    """Each has been replaced by its usual branch."""
     share: float = 0
     """The most that it has of any version's statements."""
 
@@ -138,19 +149,38 @@ def names_in(node: ast.AST, context: type = ast.Load) -> set[str]:
     return {one.id for one in ast.walk(node) if isinstance(one, ast.Name) and isinstance(one.ctx, context)}
 
 
-def compare(name: str, body: Sequence[ast.AST], under: str = "") -> Comparison:
-    """`name` is that of the function or class that `body` holds, or `tools/train` or `tools/test`."""
-    entry, found, present = _table()[name], Comparison(), 0
+def compare(
+    name: str, body: Sequence[ast.AST], under: str = "", flags: Mapping[str, object] | None = None
+) -> Comparison:
+    """`name` is that of the function or class that `body` holds, or `tools/train` or `tools/test`.
+
+    `flags` has the defaults of those flags of a tool that cannot be given any more.
+    """
+    entry, found, tests = _table()[name], Comparison(), Tests(name, body, flags or {})
     bits = {mark: 1 << index for index, mark in enumerate(entry["statements"].split())}
-    pending = outline(body, under)[::-1]
-    while pending:
-        one = pending.pop()
-        if one.fingerprint in bits:
-            found.stock.append(one)
-            present |= bits[one.fingerprint]
-            pending += one.inner[::-1]
-        else:
-            found.edits.append(one)
+
+    def visit(block: list[Statement], is_function: bool) -> None:
+        pending = block[::-1]
+        while pending:
+            one = pending.pop()
+            if one.fingerprint in bits:
+                found.stock.append(one)
+                visit(one.inner, isinstance(one.node, ast.FunctionDef))
+            elif switch := tests.switch(one.node):
+                found.switches.append(switch)
+                pending += outline(switch.usual, one.under)[::-1]
+            elif is_function and isinstance(one.node, ast.Return) and one.node.value is None:
+                break
+            elif _canonical(one.node) != _READS_FLAGS:
+                found.edits.append(one)
+
+    visit(outline(body, under), False)
+    read = found.names().union(*(names_in(one.node) for one in found.edits))
+    is_needed = (
+        not tests.only_looks_up(one.node) or names_in(one.node, ast.Store) & read for one in found.edits
+    )
+    found.edits = list(itertools.compress(found.edits, is_needed))
+    present = sum({bits[one.fingerprint] for one in found.stock})
     masks = (int(mask, 16) for mask in entry["versions"].split())
     found.share = max(bin(mask & present).count("1") / bin(mask).count("1") if mask else 1 for mask in masks)
     return found
