@@ -109,12 +109,16 @@ def test_a_resumed_run_goes_on_with_its_rates_and_its_average(registry, tmp_path
         def forward(self, *batch, mode):
             return dict(loss=self.weight.square().sum())
 
-    def train(name, **options):
+    def rate(name):
+        saved = torch.load(tmp_path / name / "epoch_3.pth", weights_only=False)
+        return saved["optimizer"]["param_groups"][0]["lr"]
+
+    def train(name, length=3, **options):
         schedule = dict(policy="inv", gamma=0.5, warmup="linear", warmup_iters=1, warmup_by_epoch=True)
         Runner(
             Model(),
             str(tmp_path / name),
-            train_dataloader=torch.utils.data.DataLoader([[0]] * 3),
+            train_dataloader=torch.utils.data.DataLoader([[0]] * length),
             train_cfg=dict(by_epoch=True, max_epochs=3),
             optim_wrapper=dict(optimizer=dict(type="SGD", lr=0.1)),
             param_scheduler=dict(type="mmmigrate.PolicyLR", schedule=schedule, convert_to_iter_based=True),
@@ -131,6 +135,8 @@ def test_a_resumed_run_goes_on_with_its_rates_and_its_average(registry, tmp_path
     assert trained < average < 1
     resumed = train("resumed", resume=True, load_from=str(tmp_path / "whole/epoch_1.pth"))
     assert resumed == pytest.approx((trained, average))
+    train("longer", 9, resume=True, load_from=str(tmp_path / "whole/epoch_1.pth"))
+    assert rate("longer") == rate("whole")
 
 
 @pytest.mark.mmdet

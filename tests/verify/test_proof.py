@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -256,11 +257,33 @@ OTHER_FILES = """
 
 
 @pytest.mark.sweep
-def test_a_dataset_that_cannot_score_here_leaves_only_the_metrics_out(prove, tmp_path):
+def test_a_dataset_that_cannot_score_here_leaves_only_the_metrics_out(prove, stack_python, tmp_path):
     old = write_old(tmp_path / "old")
     edit(old / "harbour/dataset.py", "'buoy')\n", f"'buoy')\n{OTHER_FILES}")
     edit(old / CONFIG, "train=dict(", "train=dict(whole_ann_file='raw/whole.json', ")
-    (proof,) = prove(move(old, tmp_path / "new"), against=old, keep=None).configs
+    stock = next(Path(stack_python(2)).parents[1].glob("lib/*/site-packages"))
+    (proof,) = prove(move(old, tmp_path / "new", mmdet=stock), against=old, keep=None).configs
     assert [part for part, found in proof.parts.items() if found != "equal"] == ["metrics"]
     (finding,) = proof.findings
     assert finding.severity == "warning" and "/home/author/scores.json" in finding.message
+
+
+@pytest.mark.sweep
+def test_a_model_for_images_of_one_size_gets_such_drawn_ones(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    shutil.rmtree(old / "data")
+    edit(old / CONFIG, "img_scale=(160, 128), keep_ratio", "img_scale=(400, 400), keep_ratio")
+    edit(old / CONFIG, "dict(type='Pad', size_divisor=32)", "dict(type='Pad', size_divisor=4)")
+    refusal = "if self.training and not maps[0][:, :, -1].any(-1).all(): raise RuntimeError"
+    edit(old / "harbour/backbone.py", "        return ", f"        {refusal}\n        return ")
+    assert prove(move(old, tmp_path / "new"), against=old, keep=None).verdict == "proved"
+
+
+@pytest.mark.parametrize("hooks", ["custom_hooks = []", pytest.param("", marks=pytest.mark.sweep)])
+def test_the_rate_goes_on_from_a_checkpoint_without_the_optimizer(hooks, prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    edit(
+        old / CONFIG, "checkpoint_config = dict(", f"{hooks}\ncheckpoint_config = dict(save_optimizer=False, "
+    )
+    (proof,) = prove(move(old, tmp_path / "new"), against=old, keep=None).configs
+    assert (proof.findings, proof.parts["resume"]) == ([], "equal")

@@ -65,6 +65,12 @@ def _with_stock_schedulers(schedule: Schedule, policy: str, warmup: list[ConfigD
     if warmup and policy in ("Cyclic", "OneCycle"):
         schedule.differs(f"3.x cannot warm up the {policy} policy", "warmup")
         warmup = []
+    config = schedule.migration.config
+    saving = config.dict_at("checkpoint_config") or config.dict_at("default_hooks.checkpoint") or ConfigDict()
+    if (warmup or main) and saving.get("save_optimizer", True) is not True:
+        # Each builds on the optimizer's last value, which is then the first one again.
+        message = "the schedulers of 3.x give other values after resuming from a file without the optimizer"
+        schedule.differences.append((message, saving.place("save_optimizer")))
     schedule.old.discard("policy", "by_epoch", *_WARMUP_KEYS)
     # A restart sets the rate afresh, so it must come before the warm-up scales it.
     return main + warmup if any("Restart" in one["type"] for one in main) else warmup + main

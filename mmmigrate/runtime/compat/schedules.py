@@ -69,7 +69,9 @@ class _Following(scheduler._ParamScheduler):
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """A run that is resumed takes its schedule and its length from the config, as in 2.x."""
         self.base_values = state_dict["base_values"]
-        self.last_step = self._global_step = state_dict["_global_step"] - 1
+        # With another batch size or number of GPUs, the same epochs are another number of iterations.
+        done = state_dict["_global_step"] * self.epoch_length // state_dict["epoch_length"]
+        self.last_step = self._global_step = done - 1
         self.step()
 
 

@@ -49,9 +49,10 @@ class Sides:
         """`report` is told what is being done, and how many of `STAGES` are finished."""
         job = self._job(pair)
         proof, endings = self._run(pair, job, scratch, report)
-        if job.is_large and _may_need_larger_images(endings, job):
+        if _may_need_other_images(endings, job):
             shutil.rmtree(scratch)
-            proof, _ = self._run(pair, job._replace(shrink=min(2 * job.shrink, 1.0)), scratch, report)
+            job = job._replace(shrink=min(2 * job.shrink, 1.0), has_one_size=True)
+            proof, _ = self._run(pair, job, scratch, report)
         return proof
 
     def _run(
@@ -167,12 +168,13 @@ class Sides:
         return digest.hexdigest()[:16]
 
 
-def _may_need_larger_images(endings: dict[str, Any], job: Job) -> bool:
-    """The old side tries the size on one batch, and a later one may be cropped smaller."""
+def _may_need_other_images(endings: dict[str, Any], job: Job) -> bool:
+    """A batch may be cropped too small for the model, or be padded where the model's own data never is."""
     setup, *runs = (endings[stage] or {} for stage in STAGES)
     failures = (one["failure"]["text"] for one in runs if one.get("failure"))
-    is_least = setup.get("plan", {}).get("shrink") == job.shrink
-    return is_least and any(text.startswith(RuntimeError.__name__) for text in failures)
+    is_least = job.is_large and setup.get("plan", {}).get("shrink") == job.shrink
+    is_drawn = bool(setup.get("stand_ins", {}).get("drawn"))
+    return (is_least or is_drawn) and any(text.startswith(RuntimeError.__name__) for text in failures)
 
 
 def _trains(tree: ConfigDict) -> bool:

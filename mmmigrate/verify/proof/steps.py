@@ -14,7 +14,7 @@ from typing import Any, Callable, List, NoReturn
 import msgspec
 
 from mmmigrate.findings import Finding, Place
-from mmmigrate.source.tree import ConfigDict
+from mmmigrate.source.tree import ConfigDict, as_list
 from mmmigrate.verify.compare import Tolerance, compare, total
 from mmmigrate.verify.detections import Detections
 from mmmigrate.verify.proof import blame
@@ -235,6 +235,9 @@ class Judge:
         effects = [*old["effects"], *self.watch.own.effects]
         follows_old = self.watch.has_skipped or self.exchange.stage == "resuming"
         follows_old = follows_old and not any(effect[3] == "rates" for effect in effects)
+        # Our own scheduler tells the epoch from the iteration, so it is then in another one.
+        schedulers = as_list(getattr(self.watch.run.runner, "param_schedulers", None))
+        is_behind = self.watch.has_skipped and any(getattr(one, "counts_epochs", False) for one in schedulers)
         for name, was in self.pairing.renamed(old["groups"]).items():
             group = new["groups"].get(name, was and {})
             if (group is None) != (was is None):
@@ -247,7 +250,7 @@ class Judge:
                 if (
                     follows_old
                     and key in ("lr", "momentum", "betas")
-                    and close(before[0], now[0], _LAGGING_RATE)
+                    and (is_behind or close(before[0], now[0], _LAGGING_RATE))
                 ):
                     self._borrowed.append((group, key, group[key]))
                     group[key] = tuple(before) if key == "betas" else before[0]

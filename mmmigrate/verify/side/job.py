@@ -40,6 +40,8 @@ class Job(NamedTuple):
     """Whether the interpreter imports the project's mmdet by itself."""
     is_carried: bool = False
     """Whether the moved model is the old code."""
+    has_one_size: bool = False
+    """Whether all drawn images are as large as each other."""
 
     @property
     def is_large(self) -> bool:

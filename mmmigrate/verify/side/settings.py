@@ -102,6 +102,10 @@ def shrink(cfg: Any, factor: float) -> None:
         for key in SIZE_KEYS:
             if key in step and is_resize(step):
                 step[key] = smaller(step[key])
+    # A second stage costs the same for each region, however small the image is.
+    for part in dicts_in([cfg.get("model"), cfg.get("train_cfg")]):
+        for sampler in (one["sampler"] for one in dicts_in(part.get("rcnn")) if one.get("sampler")):
+            sampler.update({key: smaller(sampler[key]) for key in sampler.keys() & {"num"}})
 
 
 def shorten(cfg: Any, job: Job, plan: dict[str, Any], resume: str | None) -> None:

@@ -29,7 +29,8 @@ def make_stand_ins(cfg: Any, job: Job) -> dict[str, Any]:
             seen.add(path)
             other = os.path.join(job.exchange, f"{len(seen)}-{os.path.basename(path)}")
             most = 2 if job.is_large and split != "train" else _MOST_IMAGES[split]
-            kind = _stand_in(dataset, path, prefix, other, most, is_v3(cfg))
+            heights = [480 - 56 * (index % 2) * (not job.has_one_size) for index in range(_DRAWN_IMAGES)]
+            kind = _stand_in(dataset, path, prefix, other, most, is_v3(cfg), heights[:most])
             if kind:
                 made["files"][path] = other
                 made[kind].append(path)
@@ -51,12 +52,14 @@ def _annotation_files(cfg: Any, split: str) -> Iterator[tuple[Any, str, str]]:
                 yield dataset, os.path.normpath(path), ""
 
 
-def _stand_in(dataset: Any, path: str, prefix: str, other: str, most: int, is_new: bool) -> str | None:
+def _stand_in(
+    dataset: Any, path: str, prefix: str, other: str, most: int, is_new: bool, heights: list[int]
+) -> str | None:
     is_coco = path.endswith(".json")
     if not os.path.isfile(path):
         names = _classes(dataset, is_new)
-        categories = [dict(id=number, name=name) for number, name in enumerate(names, 1)]
-        _draw_coco(other, categories, most) if is_coco else _draw_voc(other, names, most)
+        categories = [dict(id=number, name=name, frequency="f") for number, name in enumerate(names, 1)]
+        _draw_coco(other, categories, heights) if is_coco else _draw_voc(other, names, heights)
         return "drawn"
     if not is_coco:
         with open(path, "rb") as file:
@@ -70,7 +73,7 @@ def _stand_in(dataset: Any, path: str, prefix: str, other: str, most: int, is_ne
     if not isinstance(content, dict) or not content.get("images") or "categories" not in content:
         return None
     if prefix and not os.path.isdir(prefix):
-        _draw_coco(other, content["categories"], most)
+        _draw_coco(other, content["categories"], heights)
         return "drawn"
     if len(content["images"]) <= most:
         return None
@@ -103,12 +106,12 @@ def _classes(dataset: Any, is_new: bool) -> Sequence[str]:
     return list(given or (kind.METAINFO.get("classes") if is_new else kind.CLASSES) or ["object"])
 
 
-def _pictures(stem: str, classes: int, most: int) -> Iterator[tuple[str, int, int, list[Any]]]:
+def _pictures(stem: str, classes: int, heights: list[int]) -> Iterator[tuple[str, int, int, list[Any]]]:
     """Each file without its suffix, its width and height, and its objects' labels and boxes."""
     chance, (folder, name) = random.Random(0), os.path.split(stem)
     stem = os.path.join(folder, f"drawn-{name.partition('-')[0]}")
-    for index in range(min(most, _DRAWN_IMAGES)):
-        width, height = 640, 480 - 56 * (index % 2)
+    width = 640
+    for index, height in enumerate(heights):
         coarse = np.random.RandomState(index).randint(60, 200, (12, 16, 3)).astype(np.uint8)
         grain = np.random.RandomState(index).randint(0, 24, (height, width, 3)).astype(np.uint8)
         image, objects = cv2.resize(coarse, (width, height)) + grain, []
@@ -123,12 +126,16 @@ def _pictures(stem: str, classes: int, most: int) -> Iterator[tuple[str, int, in
         yield f"{stem}-{index}", width, height, objects
 
 
-def _draw_coco(path: str, categories: list[Any], most: int) -> None:
+def _draw_coco(path: str, categories: list[Any], heights: list[int]) -> None:
     # A whole path is kept as it is when a dataset joins it to its folder of images.
     images: list[Any] = []
     annotations: list[Any] = []
-    for stem, width, height, objects in _pictures(path, len(categories), most):
-        images.append(dict(id=len(images) + 1, file_name=f"{stem}.jpg", width=width, height=height))
+    for stem, width, height, objects in _pictures(path, len(categories), heights):
+        image = dict(id=len(images) + 1, file_name=f"{stem}.jpg", width=width, height=height)
+        # The rest is for LVIS.
+        images.append(
+            dict(image, coco_url=f"{stem}.jpg", neg_category_ids=[], not_exhaustive_category_ids=[])
+        )
         for label, (x, y, w, h) in objects:
             # Early releases scale a polygon in place, which whole numbers do not bear.
             outline = [list(map(float, (x, y, x + w, y, x + w, y + h, x, y + h)))]
@@ -138,11 +145,11 @@ def _draw_coco(path: str, categories: list[Any], most: int) -> None:
         json.dump(dict(info={}, images=images, annotations=annotations, categories=categories), file)
 
 
-def _draw_voc(path: str, names: Sequence[str], most: int) -> None:
+def _draw_voc(path: str, names: Sequence[str], heights: list[int]) -> None:
     from xml.sax.saxutils import escape
 
     with open(path, "w", encoding="utf-8") as listing:
-        for stem, width, height, objects in _pictures(path, len(names), most):
+        for stem, width, height, objects in _pictures(path, len(names), heights):
             text = f"<size><width>{width}</width><height>{height}</height></size>"
             for label, (x, y, w, h) in objects:
                 corners = dict(xmin=x, ymin=y, xmax=x + w, ymax=y + h)
