@@ -68,7 +68,9 @@ class Installation:
         self._must(self.python.pip("install", "--no-deps", "--no-index", "--force-reinstall", *own))
         self.step("Installing the project's requirements")
         if self.plan.wanted:
-            self._install_wanted(self.python.survey(), [*_names(libraries), *OPENCV])
+            ours = self.python.survey()
+            self._install_wanted(ours, [*_names(libraries), *OPENCV])
+            self._keep_opencv(ours)
         return self.python.survey()
 
     def _must(self, complaint: str | None) -> None:
@@ -156,6 +158,16 @@ class Installation:
                 )
                 unfit = [other for other in unfit if other != one]
         self._say("installed in another version, as theirs does not install here", unfit)
+
+    def _keep_opencv(self, ours: Survey) -> None:
+        """A requirement may bring another build, which overwrites the files of the one that suits."""
+        now = self.python.survey().packages
+        if others := [name for name in OPENCV if name in now and name not in ours.packages]:
+            self._must(self.python.pip("uninstall", "--yes", *others))
+            for name in (name for name in OPENCV if name in ours.packages):
+                if Path(ours.packages[name].site) == Path(ours.site):
+                    pinned = f"{name}=={ours.packages[name].version}"
+                    self._must(self.python.pip("install", "--no-deps", "--force-reinstall", pinned))
 
     def _install_from_source(self, constraints: str, wanted: list[Wanted]) -> list[Wanted]:
         """Many old releases are plain Python, and never had a wheel. Returns the others."""

@@ -38,7 +38,8 @@ _TYPES = re.compile(
 )
 # What training does not import, and the stock configs that come with each fork.
 _ASIDE = re.compile(
-    r"(.*/)?(tests?|docs?|demo|tools/(?!train|test)|configs/(albu_example|convnext|timm_example))"
+    r"(.*/)?(tests?|docs?|demo|tools/(?!train|test)"
+    r"|configs/(albu_example|convnext|timm_example|lvis|seesaw_loss|_base_/datasets/lvis))"
 )
 
 
@@ -124,4 +125,5 @@ def _imported(project: Project) -> set[str]:
         if not _ASIDE.match(file):
             names.update(name.decode() for name in _IMPORTED.findall(content) if name.decode() not in own)
             names.update(IMPORTS_OF_TYPES.get(one.decode(), one.decode()) for one in _TYPES.findall(content))
+            names.update(["lvis"] * (b"_base_/datasets/lvis" in content))
     return {canonicalize_name(KNOWN_IMPORTS[name]) for name in names if name in KNOWN_IMPORTS}

@@ -86,6 +86,7 @@ KNOWN_IMPORTS = {
 """The package for each import that projects often leave out of their requirements. No other is guessed."""
 IMPORTS_OF_TYPES = {
     "Albu": "albumentations",
+    **dict.fromkeys(("LVISDataset", "LVISV05Dataset", "LVISV1Dataset"), "lvis"),
     "TensorboardLoggerHook": "tensorboard",
     "TensorboardVisBackend": "tensorboard",
 }

@@ -125,6 +125,7 @@ def test_requirements_as_people_write_them(tmp_path):
         "requirements/tests.txt": "flake8",
         "mmdet/models/net.py": "import timm\nimport unheard_of\ntry:\n    import wandb\nexcept: pass",
         "tools/plot.py": "import seaborn",
+        "configs/b.py": "_base_ = '../_base_/datasets/lvis_v1_instance.py'",
         "configs/a.py": "x = dict(type='Albu')\n# dict(type='TensorboardLoggerHook')",
     }
     made = plan(tmp_path, {**fork(), **files})
@@ -137,6 +138,7 @@ def test_requirements_as_people_write_them(tmp_path):
         "yacs": "yacs==0.1.8",
         "albumentations": "albumentations==1.3.1",
         "timm": "timm<0.7",
+        "lvis": "lvis",
     }
     said = [(one.severity, one.code, one.line) for one in made.findings]
     left_out = [("note", "requirement-left-out", line) for line in (2, 3)]

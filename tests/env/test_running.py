@@ -145,3 +145,23 @@ def test_a_compiled_mmcv_wins(stack_python, tmp_path):
     made = make_environment(to="3.3", output=tmp_path / "env", python=stack_python(3))
     origin = run_in(made.python, "-c", "import mmcv._ext as ext; print(ext.__file__)", cwd=tmp_path)
     assert made.operators == "compiled" and made.ran_on and origin.strip().endswith(".so")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("release", [*(f"2.{minor}.0" for minor in range(3, 29)), "3.0.0", "3.1.0", "3.2.0"])
+def test_every_published_release_detects(release, torch_python, tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/requirements.txt").write_text(f"mmdet=={release}\n")
+    made = make_environment(tmp_path / "old", output=tmp_path / "env", python=torch_python())
+    assert made.mmdet == release and not [one for one in made.findings if one.severity == "error"]
+
+
+@pytest.mark.sweep
+def test_a_requirement_does_not_replace_opencv(torch_python, tmp_path):
+    (tmp_path / "old").mkdir()
+    # Each asks for another build.
+    (tmp_path / "old/requirements.txt").write_text("mmdet==2.28.2\nlvis\nqudida\n")
+    made = make_environment(tmp_path / "old", output=tmp_path / "env", python=torch_python())
+    listed = run_in(made.python, "-m", "pip", "list", cwd=tmp_path)
+    assert len(re.findall(r"^opencv-", listed, re.MULTILINE)) == 1 and "lvis" in listed
+    assert not [one for one in made.findings if one.severity == "error"]

@@ -11,6 +11,7 @@ from typing import Any, Callable, Mapping
 from mmmigrate.knowledge.aliases import DROPPED_MODULES
 
 _OF_MMCV = ("mmcv._ext", "mmcv._flow_warp_ext")
+_FOR_EXPORT = "torch.onnx.symbolic_registry"  # mmdet 2.6 imports it as it starts.
 
 
 class StandInFinder:
@@ -25,7 +26,7 @@ class StandInFinder:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if (
-            name not in (*_OF_MMCV, "mmdet.version", "torch._six", *DROPPED_MODULES)
+            name not in (*_OF_MMCV, "mmdet.version", "torch._six", _FOR_EXPORT, *DROPPED_MODULES)
             and name.rpartition(".")[2] not in self._extensions
         ):
             return None
@@ -44,6 +45,8 @@ class StandInFinder:
         elif name in DROPPED_MODULES:
             offered = vars(import_module(DROPPED_MODULES[name]))
             content.update((key, value) for key, value in offered.items() if not key.startswith("_"))
+        elif name == _FOR_EXPORT:
+            content.update(register_op=_refuse_export)
         elif name == "torch._six":
             from mmmigrate.runtime.mends.libraries import aliases_of
 
@@ -60,6 +63,10 @@ class StandInFinder:
 
         last = name.rpartition(".")[2]
         return EXTENSIONS.get(last, {}) if self._extensions[last] else {}
+
+
+def _refuse_export(*args: Any, **kwargs: Any) -> None:
+    raise NotImplementedError("mmcv 1.x exports to ONNX only with torch 1.12 or earlier.")
 
 
 def _missing(module: str, function: str) -> Callable[..., Any]:
