@@ -287,3 +287,14 @@ def test_the_rate_goes_on_from_a_checkpoint_without_the_optimizer(hooks, prove, 
     )
     (proof,) = prove(move(old, tmp_path / "new"), against=old, keep=None).configs
     assert (proof.findings, proof.parts["resume"]) == ([], "equal")
+
+
+@pytest.mark.sweep
+def test_a_backbone_that_insists_on_absent_weights_is_proved_without_them(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    edit(old / CONFIG, "'TinyNet'", "'TinyNet', init_cfg=dict(type='Pretrained', checkpoint='tiny.pth')")
+    loading = "self.load_state_dict(__import__('torch').load(init_cfg['checkpoint'])['model'], False)"
+    edit(old / "harbour/backbone.py", "\n    def forward", f"        {loading}\n\n    def forward")
+    (proof,) = prove(move(old, tmp_path / "new"), against=old, keep=None).configs
+    assert (proof.findings, set(proof.parts.values())) == ([], {"equal"})
+    assert any(line.startswith("Loading tiny.pth") for line in proof.not_covered)

@@ -78,7 +78,7 @@ class Setup:
         self.proof.details[part] = detail
 
     def _adjust(self, cfg: Any) -> None:
-        self.absent = settings.take_offline(cfg)
+        self.absent = settings.take_offline(cfg, self.old["empty"])
         self.cfg = type(cfg)(copy.deepcopy(cfg._cfg_dict), filename=cfg.filename)
         if self.trains:
             self.run = settings.describe_run(cfg)

@@ -16,6 +16,7 @@ from mmmigrate.verify.recorder.mmdet2 import Mmdet2
 from mmmigrate.verify.recorder.training import installed_mmdet
 from mmmigrate.verify.side.job import Job
 from mmmigrate.verify.side.settings import type_name
+from mmmigrate.verify.side.weights import nothing
 
 
 class Stop(BaseException):
@@ -51,9 +52,6 @@ def fetch_nothing() -> None:
         "modelzoo://",
         "mmcls://",
     ]
-
-    def nothing(*_: Any, **__: Any) -> dict[str, Any]:
-        return dict(state_dict={"not downloaded": torch.zeros(1)})  # mmcv 1.2 looks at the first key.
 
     if hasattr(module, "CheckpointLoader"):
         module.CheckpointLoader.register_scheme(schemes, nothing, force=True)

@@ -44,8 +44,11 @@ def data_of(cfg: Any, *splits: str) -> list[Any]:
     return [(cfg.get("data") or {}).get(split) for split in splits]
 
 
-def take_offline(cfg: Any) -> list[str]:
-    """Returns the names of the first weights that are not at hand, and so are left out."""
+def take_offline(cfg: Any, empty: str | None) -> list[str]:
+    """Returns the names of the first weights that are not at hand.
+
+    They are left out, or replaced by the checkpoint `empty`.
+    """
     absent = []
 
     def is_absent(name: Any) -> bool:
@@ -56,9 +59,9 @@ def take_offline(cfg: Any) -> list[str]:
     for part in dicts_in(cfg.get("model")):
         for key in ("pretrained", "teacher_ckpt"):
             if is_absent(part.get(key)):
-                part[key] = None
-        if any(is_absent(one.get("checkpoint")) for one in dicts_in(part.get("init_cfg"))):
-            part["init_cfg"] = None
+                part[key] = empty
+        for one in [one for one in dicts_in(part.get("init_cfg")) if is_absent(one.get("checkpoint"))]:
+            one["checkpoint"], part["init_cfg"] = empty, empty and part["init_cfg"]
         if part.get("type") in ("SyncBN", "MMSyncBN"):
             part["type"] = "BN"
     first = cfg.get("resume_from") or cfg.get("load_from")

@@ -305,7 +305,7 @@ def train(
     watch.feed_loaders()
 
     def adjust(cfg: Any) -> None:
-        take_offline(cfg)
+        take_offline(cfg, setup["empty"])
         shorten(cfg, job, setup["plan"], resume)
 
     def start(run: Started) -> None:

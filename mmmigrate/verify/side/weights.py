@@ -19,6 +19,11 @@ _SPREAD_OF_SCORES, _SPREAD_OF_SHIFTS = 1.5, 0.2
 _ENOUGH_DETECTIONS = 5
 
 
+def nothing(*_: Any, **__: Any) -> dict[str, Any]:
+    """A checkpoint in place of one that is not at hand. mmcv 1.2 looks at its first key."""
+    return {key: {"not downloaded": torch.zeros(1)} for key in ("state_dict", "model")}
+
+
 def describe_weights(model: Any) -> dict[str, list[float]]:
     """The size, mean and standard deviation of each parameter."""
     tensors = {name: tensor.detach().double() for name, tensor in model.named_parameters() if tensor.numel()}
