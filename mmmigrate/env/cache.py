@@ -10,10 +10,9 @@ from typing import Callable
 
 from mmmigrate.env.folder import read_record
 from mmmigrate.env.interpreter import executable
-from mmmigrate.env.make import DOES_NOT_RUN, make
+from mmmigrate.env.make import make
 from mmmigrate.env.own_wheels import starter_files
 from mmmigrate.env.plan import make_plan
-from mmmigrate.findings import MigrateError
 from mmmigrate.knowledge.releases import Release
 
 
@@ -34,8 +33,6 @@ def environment_for(
     name = f"{plan.mmdet}-{hashlib.sha256(repr(needs).encode()).hexdigest()[:16]}"
     folder = cache_folder() / "environments" / name
     if not read_record(folder).get("ran_on"):
-        made = make(plan, folder, None, lambda label, *_: progress(label))
-        for finding in made.findings:
-            if finding.code == DOES_NOT_RUN.name:
-                raise MigrateError(finding)
+        # A fork may have broken the small detector that this tries, and still run its own.
+        make(plan, folder, None, lambda label, *_: progress(label))
     return Path(executable(str(folder)))

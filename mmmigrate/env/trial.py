@@ -20,8 +20,8 @@ def detect() -> "tuple[int, str]":
     test_cfg = dict(nms_pre=100, min_bbox_size=0, score_thr=0.0, nms=nms, max_per_img=10)
     model: dict[str, Any] = dict(
         type="RetinaNet",
-        backbone=dict(type="ResNet", depth=18),
-        neck=dict(type="FPN", in_channels=[64, 128, 256, 512], out_channels=16, num_outs=5),
+        backbone=dict(type="ResNet", depth=50),  # Forks break the shallower ones.
+        neck=dict(type="FPN", in_channels=[256, 512, 1024, 2048], out_channels=16, num_outs=5),
         bbox_head=dict(type="RetinaHead", num_classes=3, in_channels=16, feat_channels=16, stacked_convs=1),
     )
     if release >= (3, 0):
