@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Literal
 
 Kind = Literal["model", "data", "hook", "optimizer", "runner"]
@@ -33,6 +34,8 @@ EARLY_EVALUATION = "core/evaluation/eval_hooks"
 FIRST_WITH_EVALUATE = (1, 1)
 FIRST_WITH_TORCH_DDP = (1, 1)
 """Earlier releases gathered the gradients themselves, and so did not mind a parameter that got none."""
+
+LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
 
 OTHER_TOOLBOXES = frozenset({"mmseg", "mmcls", "mmpose", "mmaction", "mmdet3d", "mmocr", "mmedit", "mmtrack"})
 """Their releases for mmcv 1.x cannot be installed beside 3.x."""
@@ -91,4 +94,6 @@ PLAIN_INPUTS = frozenset({"img", "gt_bboxes", "gt_labels", "gt_masks"})
 FOREIGN_MODEL_KEYS = frozenset(
     {"decode_head", "keypoint_head", "cls_head", "voxel_layer", "pts_voxel_layer", "generator", "tracker"}
 )
-FOREIGN_MODEL_TYPES = frozenset({"ImageClassifier", "EncoderDecoder", "TopDown", "BottomUp"})
+FOREIGN_MODEL_TYPES = frozenset(
+    {"ImageClassifier", "EncoderDecoder", "TopDown", "BottomUp", "ParametricMesh"}
+)

@@ -165,7 +165,9 @@ class ProjectConfigs:
 
     def _unported(self, planner: Planner, options: Options) -> Migration:
         config, is_v1 = planner.config, planner.config in self._is_v1
-        migration = options.migrate(config)
+        has_settings = bool(planner.install.training.settings)
+        migration = options.migrate(replace(config, tree=planner.tree) if has_settings else config)
+        migration.original = config.tree
         migration.findings += faults.of_unmoved_code(planner, options.target, is_v1)
         codebase = planner.install.codebase
         beside = {key[1]: one for key, one in planner.providers.items() if not codebase.in_mmdet(one.module)}

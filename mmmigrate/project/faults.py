@@ -21,6 +21,7 @@ from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.result import OWN_TRAINING
+from mmmigrate.project.training import OWN_SETTING
 from mmmigrate.python.patches import Patch
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.edits import SET_TWICE
@@ -29,7 +30,6 @@ from mmmigrate.source.tree import ConfigDict, Opaque, as_list, walk
 
 AMBIGUOUS_TYPE = Code("ambiguous-type", "Several of a project's modules register a type under one name.")
 PATCHES_MMDET = Code("patches-mmdet", "A module changes mmdet or mmcv from outside.")
-OWN_SETTING = Code("own-setting", "Only the project's own training code reads a setting.")
 
 _HOLD_TYPES = ("type", "pipeline", "transforms", "backbone", "neck", "dataset", "datasets")
 # Stock tools read these too, or put them into the config themselves.

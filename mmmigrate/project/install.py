@@ -21,6 +21,7 @@ from mmmigrate.knowledge.porting import Kind
 from mmmigrate.knowledge.releases import FORK, V2, V3, Release, parse_release
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.stock import Stock, pinned_version, release_of
+from mmmigrate.project.training import LostEdits, of_fork
 from mmmigrate.python.codebase import Codebase, Symbol
 from mmmigrate.python.module import Import
 from mmmigrate.python.patches import Patch
@@ -65,6 +66,10 @@ class Install:
     @cached_property
     def pinned(self) -> str | None:
         return pinned_version(self.inventory)
+
+    @cached_property
+    def training(self) -> LostEdits:
+        return of_fork(self.codebase)
 
     def in_mmdet(self, name: str) -> str:
         return f"{self.codebase.mmdet}/{name}"

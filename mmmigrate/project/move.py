@@ -24,7 +24,14 @@ from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.ports import Modules, Ports
 from mmmigrate.project.reasons import why_carried
 from mmmigrate.project.result import REPORT, MovedConfig, MovedProject, Treatment, by_cause, in_short
-from mmmigrate.project.scripts import beside_configs, find_scripts, imports_of_fork, move_scripts, runs
+from mmmigrate.project.scripts import (
+    beside_configs,
+    find_scripts,
+    imports_of_fork,
+    move_scripts,
+    of_other_releases,
+    runs,
+)
 from mmmigrate.project.selection import Selection, select
 from mmmigrate.project.stock import Stock, ask_for_stock, release_of, wheel_of_fork
 from mmmigrate.project.verdicts import Verdicts, with_way_out
@@ -102,8 +109,8 @@ class ProjectMove:
         for install in used:
             its_plans = {planner: plan for planner, plan in plans.items() if planner.install is install}
             ports.add(code, install, its_plans.values(), with_spares=not wanted)
-            lost = training.of_fork(install.codebase)
-            lost.findings += forks.of_install(install, self._options)
+            of_install = forks.of_install(install, self._options)
+            lost = replace(install.training, findings=[*install.training.findings, *of_install])
             findings += lost.findings
             charge(lost, [name for name in runnable if self._install_for(name) is install])
         plans = {planner: plan for planner, plan in plans.items() if planner.name in runnable}
@@ -112,6 +119,9 @@ class ProjectMove:
         findings += [*code.findings, *verdicts.of_broken(), *forks.of_copies(inventory, self._copies_of_v3)]
         taken = {*contents.files, *code.files, *code.carried}
         first = (used or [self._install_for("")])[0]
+        others = of_other_releases(inventory, selection.read)
+        taken.update(others)
+        findings += filter(None, others.values())
         scripts = move_scripts(inventory, taken, configs.options_for_scripts(code.moved), self._install_for)
         for tool, lost in scripts.tools.items():
             charge(lost, [name for name in runnable if runs(tool, name)])

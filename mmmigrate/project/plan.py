@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Iterable, NamedTuple
+from typing import Any, Iterable, Mapping, NamedTuple
 
 from mmmigrate.code.modules.port import only_names_classes
 from mmmigrate.code.modules.types import Provider
@@ -60,7 +60,7 @@ class Plan:
 class Planner:
     def __init__(self, config: Config, name: str, install: Install) -> None:
         self.config, self.name, self.install = config, name, install
-        self.tree = _as_the_tools_read_it(config)
+        self.tree = _with_settings(_as_the_tools_read_it(config), install.training.settings)
         self.types = named_types(self.tree)
         codebase = install.codebase
         listed = [one for one in as_list(self.tree.find("custom_imports.imports")) if isinstance(one, str)]
@@ -307,6 +307,18 @@ _CLASS_CHECK = "NumClassCheckHook"
 _WEIGHTS = ("__init__", "init_weights")
 # `build_dataset` makes these itself.
 _UNREGISTERED = ("ConcatDataset", "RepeatDataset", "ClassBalancedDataset")
+
+
+def _with_settings(tree: ConfigDict, settings: Mapping[str, Any]) -> ConfigDict:
+    if not (settings and {"model", "data"} <= tree.keys()):
+        return tree
+    tree = clone(tree)
+    for path, value in settings.items():
+        part, _, key = path.rpartition(".")
+        holder = tree.setdefault(part, {}) if part else tree
+        if isinstance(holder, ConfigDict):
+            holder[key] = value
+    return tree
 
 
 def _as_the_tools_read_it(config: Config) -> ConfigDict:

@@ -17,6 +17,7 @@ from mmmigrate.code.tools.script import Tool
 from mmmigrate.code.tools.stock import is_training_code
 from mmmigrate.config.embedded import is_script
 from mmmigrate.config.options import Options
+from mmmigrate.config.toolboxes import OTHER_TOOLBOX, foreign_configs
 from mmmigrate.files import read_bytes
 from mmmigrate.findings import Finding, MigrateError, Place
 from mmmigrate.knowledge.api import is_missing
@@ -27,9 +28,11 @@ from mmmigrate.knowledge.training import NO_TRAINING_CODE
 from mmmigrate.project.install import Install
 from mmmigrate.project.inventory import Inventory, is_below, root_of
 from mmmigrate.project.result import APART, OWN_TRAINING, REPORT
+from mmmigrate.project.stock import ran_on_v3
 from mmmigrate.project.training import LostEdits, lost_edits
 from mmmigrate.python.codebase import Codebase, module_of, parents
 from mmmigrate.python.module import Import
+from mmmigrate.source.read.config import Config
 from mmmigrate.source.text import MAX_FILE_BYTES
 
 _IMPORTED = re.compile(r"(?:from|import) +(mm\w+)")
@@ -68,6 +71,27 @@ def find_scripts(inventory: Inventory) -> list[str]:
         if name in known or name.endswith(SHELL_SUFFIXES) or runs_mmdet(name)
         if not is_foreign(name)
     ]
+
+
+def of_other_releases(inventory: Inventory, configs: Collection[Config]) -> dict[str, Finding | None]:
+    """The scripts whose nearest configs are all for other toolboxes, or ran on 3.x already."""
+    foreign, found = set(foreign_configs(configs)), {}  # type: ignore[var-annotated]
+    kinds: dict[str, set[str]] = {}
+    for config in (one for one in configs if one.tree.find("model.type")):
+        is_new = "default_scope" in config.tree and "data" not in config.tree
+        for folder in parents(inventory.name(config.path)):
+            kinds.setdefault(folder, set()).add(
+                "foreign" if config in foreign else "new" if is_new else "old"
+            )
+    for name in find_scripts(inventory) if any("old" not in one for one in kinds.values()) else ():
+        nearest = next((kinds[one] for one in parents(name) if one in kinds), {"old"})
+        if nearest == {"foreign"}:
+            message = "this script stands among the configs of another toolbox, and is left as it is"
+            fix = "if it is for mmdet, run `mmmigrate code` on it"
+            found[name] = OTHER_TOOLBOX.warning(message, inventory.path(name), fix)
+        elif "old" not in nearest and ran_on_v3(inventory, name):
+            found[name] = None
+    return found
 
 
 def move_scripts(

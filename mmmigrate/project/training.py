@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 from mmmigrate.code.modules.obstacles import NOT_PORTED
 from mmmigrate.code.tools.stock import AT_IMPORT, at_import, compare, is_training_code
 from mmmigrate.code.tools.switches import Switch
-from mmmigrate.findings import Finding, Place
-from mmmigrate.knowledge.training import TRAINING_ENTRIES
-from mmmigrate.project.faults import OWN_SETTING
+from mmmigrate.findings import Code, Finding, Place
+from mmmigrate.knowledge.training import TRAINING_ENTRIES, WITH_WHOLE_CONFIG
 from mmmigrate.project.result import OWN_TRAINING
 from mmmigrate.python.codebase import Codebase
 from mmmigrate.source.tree import ConfigDict
+
+OWN_SETTING = Code("own-setting", "Only the project's own training code reads a setting.")
 
 _FIX = "redo the edit in a hook; `mmmigrate verify --against` shows whether it matters"
 
@@ -24,6 +25,8 @@ class LostEdits:
     findings: list[Finding] = field(default_factory=list)
     """These concern every config."""
     switches: dict[Place, Switch] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What the fork wrote into its code, by dotted keys. The configs say it now."""
 
     def switched_on(self, tree: ConfigDict) -> Iterator[Finding]:
         for at, switch in self.switches.items():
@@ -50,7 +53,9 @@ def lost_edits(codebase: Codebase, starts: Iterable[tuple[str, str]]) -> LostEdi
         node = file.definitions.get(found.name) or file.assigned.get(found.name)
         if node is None:
             continue
-        comparison = compare(name, [node])
+        takes_settings = name in WITH_WHOLE_CONFIG and codebase.in_mmdet(found.module)
+        comparison = compare(name, [node], takes_settings=takes_settings)
+        lost.settings.update(comparison.settings)
         pending += [(found.module, one) for one in sorted(comparison.names())]
         places = [one.node for one in comparison.edits] or [node] * (not comparison.is_whole)
         if places and codebase.is_edited(found.module):

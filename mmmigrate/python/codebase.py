@@ -7,6 +7,7 @@ import posixpath
 from functools import cached_property, partial
 from typing import Callable, Iterable, Iterator, Mapping, NamedTuple
 
+from mmmigrate.knowledge.porting import LOOKS_COMPILED
 from mmmigrate.python.module import Import, PythonFile, statements
 from mmmigrate.python.patches import Patch, patches
 
@@ -186,12 +187,17 @@ class Codebase:
         return self._passed_on[module]
 
     def _unused_imports(self, module: str) -> list[Import]:
+        def is_here(one: Import) -> bool:
+            return self.exists(self.source_of(module, one) or "")
+
         file = self.file(module)
         return [
             one
             for one in file.imports
             if one.name and one.node in file.tree.body and one.bound not in file.names
             if one.module != "__future__" and not (one.name == "*" and file.definitions)
+            # A compiled function has no other module that could stand for it.
+            if not (one.level and LOOKS_COMPILED.search(one.module) and not is_here(one))
         ]
 
     def lookup(self, module: str, name: str, seen: frozenset[str] = frozenset()) -> Symbol | None:
@@ -259,6 +265,8 @@ class Codebase:
             source = self.source_of(target.module, one)
             if source is None:
                 return Symbol(one.module, one.name, is_outside=True)
+            if not self.exists(source):  # It was compiled.
+                return target
             module, name = source, one.name
         return None
 

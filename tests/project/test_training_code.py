@@ -99,6 +99,12 @@ def test_scripts_that_the_named_configs_do_not_need_get_one_warning(move, tmp_pa
             "try: import apex\nexcept ImportError: apex = None\ndef auto_s",
             None,
         ),
+        (
+            "core/evaluation/eval_hooks.py",
+            "(BaseEvalHook):\n",
+            "(BaseEvalHook):\n    less_keys = []\n",
+            "less_k",
+        ),
         ("core/evaluation/eval_hooks.py", "show=False", "show=True", "show=True"),
     ],
 )
@@ -106,6 +112,32 @@ def test_only_an_edit_that_can_matter_is_an_error(move, fork, stock, name, old, 
     text = edited(stock / name, old, new)
     expected = [("not-ported", Path(name).name, line_of(text, at))] if at else []
     assert errors(move({**fork, f"mmdet/{name}": text})) == expected
+
+
+@pytest.mark.mmdet(3)
+@pytest.mark.parametrize(
+    ("old", "new", "written"),
+    [
+        ("cfg.get('find_unused_parameters', False)", "True", "find_unused_parameters = True"),
+        ("=find_unused_parameters)", "=True)", "find_unused_parameters = True"),
+        ("(val_dataloader, **", "(val_dataloader, save_best='bbox_mAP', **", "'coco/bbox_mAP'"),
+        ("(val_dataloader, **", "(val_dataloader, interval=own(), **", None),
+    ],
+)
+def test_a_setting_that_was_written_into_the_code_goes_into_the_config(
+    move, fork, tmp_path, old, new, written
+):
+    text = fork["mmdet/apis/train.py"]
+    assert old in text
+    moved = move({**fork, "mmdet/apis/train.py": text.replace(old, new)})
+    assert bool(errors(moved)) == (not written)
+    assert not written or written in (tmp_path / "new/configs/toy.py").read_text()
+
+
+@pytest.mark.mmdet(3)
+def test_a_variable_that_only_the_log_reads_is_no_edit(move, fork):
+    edit = "    size = sum(p.numel() for p in model.parameters())\n    logger.info(f'{size}')\n"
+    assert errors(move({**fork, "tools/train.py": fork["tools/train.py"].replace(CALL, edit + CALL)})) == []
 
 
 RUN = "    runner.run(data_loaders, cfg.workflow)\n"

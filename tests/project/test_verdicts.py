@@ -234,3 +234,19 @@ def test_a_setting_that_3x_always_ignored_does_not_stop_a_project_for_3x(move, p
     moved = move({"requirements.txt": f"mmdet=={pin}\n", "configs/a.py": model + text}, to="3.5")
     assert "mixed-releases" in [one.code for one in moved.findings]
     assert moved.verdicts == {"configs/a.py": verdict}
+
+
+OLD_SCRIPT = "import mmdet.apis\nif __name__ == '__main__':\n    mmdet.core.own()\n"
+
+
+def test_a_script_among_the_configs_of_another_toolbox_is_left_with_a_warning(move, tmp_path):
+    moved = move({**MIXED, "seg/tools/look.py": OLD_SCRIPT})
+    assert [one.severity for one in moved.findings if one.file.endswith("look.py")] == ["warning"]
+    assert (tmp_path / "new/seg/tools/look.py").read_text() == OLD_SCRIPT
+
+
+@pytest.mark.parametrize("readme", ["pip install mmdet==3.3.0", "It is half moved."])
+def test_the_scripts_of_a_project_that_ran_on_3x_are_not_taken_for_old_ones(move, readme):
+    script = "python tools/train.py $CONFIG --own-flag\n"
+    moved = move({"configs/new.py": NEW_CONFIG, "run.sh": script, "README.md": readme}, to="3.5")
+    assert any(one.file.endswith("run.sh") for one in moved.findings) == ("3.3" not in readme)

@@ -55,7 +55,7 @@ class Calls:
         for symbol in pending:  # It grows.
             file, through = self._codebase.file(symbol.module), (*paths[symbol], symbol)
             nodes = [node for part in _code_of(file, symbol.name) for node in ast.walk(part)]
-            names = {node.id for node in nodes if isinstance(node, ast.Name)}
+            names = {symbol.name, *(node.id for node in nodes if isinstance(node, ast.Name))}
             for one in (one for one in file.imports if one in unknown and one.bound in names):
                 calls.setdefault(one, Call(symbol.module, one, through))
             for used in self._used(symbol.module, nodes, strings):

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Collection, NamedTuple
 
 from mmmigrate.env.extensions import edited_kernel
 from mmmigrate.knowledge.environments import STOCK_EXTENSIONS
+from mmmigrate.knowledge.porting import LOOKS_COMPILED
 from mmmigrate.python.codebase import Codebase
 from mmmigrate.python.module import Import
 
-LOOKS_COMPILED = re.compile(r"(_ext|_cuda|_cpu|\b_C|cpp_extension|\bpyximport)\b")
 # apex trains in mixed precision, which is the loop's job in 3.x.
 _OPERATORS = STOCK_EXTENSIONS - {"apex"}
 

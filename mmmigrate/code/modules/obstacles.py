@@ -10,11 +10,16 @@ from importlib.machinery import PathFinder
 from typing import Collection, Iterable, Iterator
 
 from mmmigrate.code.modules.carry import Package, is_stray
-from mmmigrate.code.modules.extensions import LOOKS_COMPILED
 from mmmigrate.code.modules.types import Provider
 from mmmigrate.findings import Code, Finding, Severity
 from mmmigrate.knowledge.api import NAMES, is_lost
-from mmmigrate.knowledge.porting import FIXED_IN_RUNNER, LOST_FROM_RUNNER, OTHER_TOOLBOXES, RUNNER_ATTRIBUTES
+from mmmigrate.knowledge.porting import (
+    FIXED_IN_RUNNER,
+    LOOKS_COMPILED,
+    LOST_FROM_RUNNER,
+    OTHER_TOOLBOXES,
+    RUNNER_ATTRIBUTES,
+)
 from mmmigrate.python.codebase import Codebase, Symbol
 from mmmigrate.python.module import Import, PythonFile
 

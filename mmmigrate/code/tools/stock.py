@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import hashlib
-import itertools
 import json
 import re
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
+from mmmigrate.code.tools.as_settings import readings
 from mmmigrate.code.tools.switches import Switch, Tests
 from mmmigrate.python.module import chain_of, index_of
 
@@ -23,7 +23,11 @@ AT_IMPORT = "at import"
 _BLOCKS = ("body", "handlers", "orelse", "finalbody")
 _SPELLING = (*_BLOCKS, "ctx", "kind", "type_comment", "annotation", "returns")
 _TELLS = re.compile(r"print|(\w+\.)*(logger|logging|warnings|prog_bar)\.\w+")
-_FORMATS = frozenset({"format", "join", "len", "str", "repr", "type", "basename"})
+_FORMATS = frozenset(
+    """
+    format join len str repr type basename round sum numel nelement parameters named_parameters
+    """.split()  # noqa: SIM905
+)
 # Devices and the texts of the log are no part of a result.
 _BESIDE_THE_RESULT = re.compile(r"cfg\.(device|gpu_ids)|model\.CLASSES|meta|parser|group_gpus")
 
@@ -69,14 +73,21 @@ def declares_flag(node: ast.AST) -> bool:
     return isinstance(call, ast.Call) and spelling(call.func).endswith(".add_argument")
 
 
+def _only_reads(*nodes: ast.AST) -> bool:
+    calls = (one for node in nodes for one in ast.walk(node) if isinstance(one, ast.Call))
+    return all(spelling(one.func).rpartition(".")[2] in _FORMATS for one in calls)
+
+
 def _is_idle(node: ast.AST) -> bool:
     """Whether a statement only imports, checks or tells, so that no result depends on it."""
     if isinstance(node, ast.Assign):
         names = [re.sub(r"^meta\..*", "meta", spelling(target)) for target in node.targets]
         return all(map(_BESIDE_THE_RESULT.fullmatch, names))
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and not declares_flag(node):
-        calls = [spelling(one.func) for one in ast.walk(node) if isinstance(one, ast.Call)]
-        return bool(_TELLS.fullmatch(calls[0])) and all(c.rpartition(".")[2] in _FORMATS for c in calls[1:])
+        call = node.value
+        return bool(_TELLS.fullmatch(spelling(call.func))) and _only_reads(
+            call.func, *call.args, *call.keywords
+        )
     is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     kinds = (ast.Import, ast.ImportFrom, ast.Pass, ast.Assert, ast.Raise)
     return is_text or declares_flag(node) or isinstance(node, kinds)
@@ -131,6 +142,8 @@ class Comparison:
     """The outermost statements that no version had."""
     switches: list[Switch] = field(default_factory=list)
     """Each has been replaced by its usual branch."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What every config needs, to do as the edits did that only wrote a setting into the code."""
     share: float = 0
     """The most that it has of any version's statements."""
 
@@ -150,11 +163,16 @@ def names_in(node: ast.AST, context: type = ast.Load) -> set[str]:
 
 
 def compare(
-    name: str, body: Sequence[ast.AST], under: str = "", flags: Mapping[str, object] | None = None
+    name: str,
+    body: Sequence[ast.AST],
+    under: str = "",
+    flags: Mapping[str, object] | None = None,
+    takes_settings: bool = False,
 ) -> Comparison:
     """`name` is that of the function or class that `body` holds, or `tools/train` or `tools/test`.
 
-    `flags` has the defaults of those flags of a tool that cannot be given any more.
+    `flags` has the defaults of those flags of a tool that cannot be given any more. `takes_settings` says
+    that the caller can put `settings` into the configs.
     """
     entry, found, tests = _table()[name], Comparison(), Tests(name, body, flags or {})
     bits = {mark: 1 << index for index, mark in enumerate(entry["statements"].split())}
@@ -163,6 +181,12 @@ def compare(
         pending = block[::-1]
         while pending:
             one = pending.pop()
+            for node, settings in (
+                readings(one.node) if takes_settings and one.fingerprint not in bits else ()
+            ):
+                for before in (before for before in outline([node], one.under) if before.fingerprint in bits):
+                    one = before._replace(node=one.node)
+                    found.settings.update(settings)
             if one.fingerprint in bits:
                 found.stock.append(one)
                 visit(one.inner, isinstance(one.node, ast.FunctionDef))
@@ -176,10 +200,18 @@ def compare(
 
     visit(outline(body, under), False)
     read = found.names().union(*(names_in(one.node) for one in found.edits))
-    is_needed = (
-        not tests.only_looks_up(one.node) or names_in(one.node, ast.Store) & read for one in found.edits
-    )
-    found.edits = list(itertools.compress(found.edits, is_needed))
+
+    def is_unused(node: ast.AST) -> bool:
+        """Whether it sets a variable that only switches and the log read."""
+        if not (isinstance(node, ast.Assign) and all(isinstance(one, ast.Name) for one in node.targets)):
+            return False
+        is_idle = _only_reads(node.value) or tests.is_known(node.value)
+        return is_idle and all(
+            getattr(one, "id", "") in tests.variables.keys() - read for one in node.targets
+        )
+
+    # In a class, a variable is an attribute.
+    found.edits = [one for one in found.edits if not (tests.has_config and is_unused(one.node))]
     present = sum({bits[one.fingerprint] for one in found.stock})
     masks = (int(mask, 16) for mask in entry["versions"].split())
     found.share = max(bin(mask & present).count("1") / bin(mask).count("1") if mask else 1 for mask in masks)

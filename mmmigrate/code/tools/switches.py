@@ -57,11 +57,9 @@ class Tests:
         is_on = _Reading(self, usual_config().tree).truth(node.test)
         return None if is_on is None else Switch(node, is_on, self)
 
-    def only_looks_up(self, node: ast.AST) -> bool:
-        """Whether a statement does no more than give a name to a setting or a flag."""
-        if not (isinstance(node, ast.Assign) and node.value in self.variables.values()):
-            return False
-        return len(node.targets) == 1 and _Reading(self, usual_config().tree).truth(node.value) is not None
+    def is_known(self, node: ast.expr) -> bool:
+        """Whether an expression only looks at settings and flags."""
+        return _Reading(self, usual_config().tree).truth(node) is not None
 
 
 class _Reading:

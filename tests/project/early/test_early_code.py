@@ -67,6 +67,17 @@ def test_an_unknown_operator_fails_only_the_config_that_chooses_it(move, tmp_pat
     assert not any(re.search(r"(?m)^ *(from|import) mmmigrate", text) for text in texts)
 
 
+def test_so_does_one_that_a_package_takes_from_its_extension_and_passes_on(move):
+    files = {
+        "mmdet/ops/spin/__init__.py": "from .turn_cuda import forward\n",
+        "mmdet/ops/__init__.py": FORK_OF_1X["mmdet/ops/__init__.py"] + "from .spin import forward\n",
+        "mmdet/ops/turn.py": "from mmdet.ops import forward\nclass TurnedAlign:\n    run = forward\n",
+    }
+    moved = move({**FORK_OF_1X, **files})
+    assert errors(moved) == [("compiled-operator", "__init__.py", 1)]
+    assert [name for name, verdict in moved.verdicts.items() if verdict != "moved"] == ["configs/turned.py"]
+
+
 def test_a_pytorch_twin_is_named_and_a_config_that_takes_it_moves(move, tmp_path):
     moved = move(TWINS)
     failing = [name for name, verdict in moved.verdicts.items() if verdict != "moved"]
