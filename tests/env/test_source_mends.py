@@ -24,6 +24,8 @@ ON_CPU = "def f(keep, n):\n    é = 'é'; ids = torch.arange(n).view(-1, 1)\n   
         ),
         ("x = torch.zeros(1, device='cuda')", "else 'cpu'))"),
         ("x.type(torch.cuda.LongTensor)", "else torch.LongTensor))"),
+        ("y = super().conv2d_forward(x, w)", "(self._conv_forward)(x, w, self.bias)"),
+        ("y = self._conv_forward(x, w + 1)", "(x, w + 1, self.bias)"),
         ("set_device(rank % num_gpus)", "rank % (num_gpus or 1)"),
     ],
 )
@@ -42,6 +44,8 @@ def test_a_mend_keeps_the_lines_where_they_are(old, new):
         ON_CPU.format("ids[keep]").replace("return", "ids = ids.cuda(); return"),
         "def forward(self, y):\n    x = self.conv(y)\n    x = self.norm(x)\n    x += y",
         "kept = nms_cuda.nms(x) if x.is_cuda else nms_cpu.nms(x)",
+        "y = self._conv_forward(x, weight, None)",
+        "def conv2d_forward(self, x, weight): pass\ny = self.conv2d_forward(x, weight)",
         "if device == 'cuda': names = {'cuda': 1}",
         "Indices = Union[torch.LongTensor, torch.cuda.LongTensor]",
         "assert torch_version >= '1.5', mmcv_version",

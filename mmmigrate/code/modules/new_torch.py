@@ -13,6 +13,7 @@ from mmmigrate.runtime.mends.source import (
     SOURCE_MENDS,
     SourceMend,
     drop_version_assertions,
+    give_convolutions_their_bias,
     index_cpu_tensors_from_cpu,
     spare_output_of_relu,
 )
@@ -24,6 +25,7 @@ SAFE_LOAD = Path(__file__).parents[2] / "runtime" / "safe_load.py"
 _MENDS: dict[SourceMend, str] = {
     index_cpu_tensors_from_cpu: r"torch\.(arange|e|full|linspace|ones|rand|tensor|zeros|from_n|\w*Tensor\()",
     spare_output_of_relu: r"[-+*/]=",
+    give_convolutions_their_bias: SOURCE_MENDS[give_convolutions_their_bias],
     drop_version_assertions: r"(?m)^assert",
 }
 

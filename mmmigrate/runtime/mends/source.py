@@ -95,6 +95,21 @@ def _has_slices(target: ast.expr) -> bool:
     return any(isinstance(one, (ast.Slice, ast.Tuple)) for one in ast.walk(target))
 
 
+def give_convolutions_their_bias(tree: ast.Module) -> Iterator[Edit]:
+    """A subclass of Conv2d called `conv2d_forward(x, weight)`, or from torch 1.5 to 1.7 `_conv_forward`."""
+    own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and not node.keywords):
+        holder = getattr(call.func, "value", call)
+        is_inherited = _name(call.func) in {"conv2d_forward", "_conv_forward"} - own
+        if (
+            is_inherited
+            and len(call.args) == 2
+            and _name(getattr(holder, "func", holder)) in ("self", "super")
+        ):
+            yield call.func, "self._conv_forward"
+            yield call.args[1], "{0}, self.bias"
+
+
 def drop_version_assertions(tree: ast.Module) -> Iterator[Edit]:
     """Each toolbox asserts that mmcv, mmengine and mmdet are no newer than the last that its authors knew."""
     for node in tree.body:
@@ -139,6 +154,7 @@ def choose_cpu_without_gpu(tree: ast.Module) -> Iterator[Edit]:
 SOURCE_MENDS: dict[SourceMend, str] = {
     index_cpu_tensors_from_cpu: r"\btorch\.",
     spare_output_of_relu: r"(?s)def \w*forward.*[-+*/]=",
+    give_convolutions_their_bias: r"conv(2d)?_forward\(",
     drop_version_assertions: _VERSION,
     open_operators_to_any_device: r"_(ext|cuda)\.\w+\(|ext_module\.",
     choose_cpu_without_gpu: r"""['"]cuda|cuda\.\w+Tensor|% num_gpus""",

@@ -115,13 +115,16 @@ def _pictures(stem: str, classes: int, heights: list[int]) -> Iterator[tuple[str
         coarse = np.random.RandomState(index).randint(60, 200, (12, 16, 3)).astype(np.uint8)
         grain = np.random.RandomState(index).randint(0, 24, (height, width, 3)).astype(np.uint8)
         image, objects = cv2.resize(coarse, (width, height)) + grain, []
+        label_map = np.zeros((height, width), np.uint8)
         for number in range(_DRAWN_OBJECTS):
             label, w, h = (index + number) % classes, chance.randint(70, 260), chance.randint(70, 220)
             x, y = chance.randint(1, width - w - 1), chance.randint(1, height - h - 1)
             image[y : y + h, x : x + w] = grain[:h, :w] + np.uint8(
                 [label * step % 230 for step in (97, 57, 171)]
             )
+            label_map[y : y + h, x : x + w] = min(label, 254)
             objects.append((label, [x, y, w, h]))
+        cv2.imwrite(f"{stem}-{index}.png", label_map)  # For a semantic head.
         cv2.imwrite(f"{stem}-{index}.jpg", image)
         yield f"{stem}-{index}", width, height, objects
 
