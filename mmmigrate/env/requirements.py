@@ -36,6 +36,7 @@ _IMPORTED = re.compile(rb"^(?:from|import) (\w+)", re.MULTILINE)
 _TYPES = re.compile(
     rf"""^[^#\n]*type *= *['"]({"|".join(IMPORTS_OF_TYPES)}|mm\w+(?=\.))""".encode(), re.MULTILINE
 )
+_INHERITS_LVIS = re.compile(rb"/lvis[\w./-]*\.py")
 # What training does not import, and the stock configs that come with each fork.
 _ASIDE = re.compile(
     r"(.*/)?(tests?|docs?|demo|tools/(?!train|test)"
@@ -125,5 +126,5 @@ def _imported(project: Project) -> set[str]:
         if not _ASIDE.match(file):
             names.update(name.decode() for name in _IMPORTED.findall(content) if name.decode() not in own)
             names.update(IMPORTS_OF_TYPES.get(one.decode(), one.decode()) for one in _TYPES.findall(content))
-            names.update(["lvis"] * (b"_base_/datasets/lvis" in content))
+            names.update(["lvis"] * bool(b"_base_" in content and _INHERITS_LVIS.search(content)))
     return {canonicalize_name(KNOWN_IMPORTS[name]) for name in names if name in KNOWN_IMPORTS}

@@ -13,7 +13,10 @@ from mmmigrate.verify.side.job import Job
 
 _DOING = dict(setup="be set up", training="train", resuming="resume")
 _FIXES = {
-    "No module named": "install that module in the old side's environment, or name yours with --old-python",
+    **dict.fromkeys(
+        ("ModuleNotFoundError", "ImportError"),
+        "install what it lacks with `{python} -m pip install`, or name your own install with --old-python",
+    ),
     "scratch folder": "have the project write below its work_dir or its own folder",
     "not finite": "name a trained checkpoint after the config",
     "the checkpoint lacks": "name a checkpoint that the old config trained, as the old project saved it",
@@ -24,12 +27,13 @@ def failure_of(ending: dict[str, Any]) -> Any:
     return ending["failure"] or ending.get("cannot_train")
 
 
-def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job) -> None:
+def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job, python: str) -> None:
     """`endings` has what the old side said at the end of each stage that it got to."""
     failures = [(stage, failure_of(one)) for stage, one in endings.items() if one and failure_of(one)]
     for stage, failure in () if DIFFERENT in proof.parts.values() else failures[:1]:
         doing = _DOING[stage if endings[stage]["failure"] else "training"]
         fix = next((fix for words, fix in _FIXES.items() if words in failure["text"]), None)
+        fix = fix and fix.format(python=python)
         drawn = (endings["setup"].get("stand_ins") or {}).get("drawn")
         if drawn and not fix and failure["text"].startswith("KeyError"):
             fix = f"drawn images may lack what your dataset reads; put your own data at {drawn[0]}"

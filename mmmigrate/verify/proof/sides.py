@@ -106,7 +106,7 @@ class Sides:
             and not any(one and coverage.failure_of(one) for one in endings.values())
         ):
             (exchange / "whole").touch()
-        coverage.conclude(proof, endings, old_job)
+        coverage.conclude(proof, endings, old_job, self.old_python)
         proof.findings = [_as_the_user_sees(finding, (old, new)) for finding in proof.findings]
         return proof, endings
 
