@@ -290,8 +290,10 @@ def test_the_rate_goes_on_from_a_checkpoint_without_the_optimizer(hooks, prove, 
 
 
 @pytest.mark.sweep
-def test_a_backbone_that_insists_on_absent_weights_is_proved_without_them(prove, tmp_path):
+def test_a_backbone_that_insists_on_absent_weights_and_a_launcher_is_proved_without_them(prove, tmp_path):
     old = write_old(tmp_path / "old")
+    summing = "__import__('torch').distributed.all_reduce(image)"
+    edit(old / "harbour/backbone.py", "        maps = [", f"        {summing}\n        maps = [")
     edit(old / CONFIG, "'TinyNet'", "'TinyNet', init_cfg=dict(type='Pretrained', checkpoint='tiny.pth')")
     loading = "self.load_state_dict(__import__('torch').load(init_cfg['checkpoint'])['model'], False)"
     edit(old / "harbour/backbone.py", "\n    def forward", f"        {loading}\n\n    def forward")

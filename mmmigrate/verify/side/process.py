@@ -35,6 +35,7 @@ def prepare(job: Job) -> None:
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(guard([os.path.realpath(folder) for folder in (job.scratch, job.exchange)]))
     time.sleep = lambda seconds: None  # The runners wait two seconds before each epoch.
+    _be_alone()
     if job.has_own_install:
         import mmdet
     sys.path[:0] = [os.getcwd(), job.roots[0]]
@@ -53,6 +54,19 @@ def prepare(job: Job) -> None:
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *_, **__: self
     torch.cuda.current_device = lambda: 0
     torch.load = _restricted(torch.load, tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 6))
+
+
+def _be_alone() -> None:
+    """Code that was only ever started by a launcher takes the process group for granted."""
+    import torch.distributed
+
+    def gather(tensors: list[Any], tensor: Any, *_: Any, **__: Any) -> None:
+        tensors[0].copy_(tensor.detach())
+
+    answers = dict(get_rank=0, get_world_size=1, all_reduce=None, reduce=None, broadcast=None, barrier=None)
+    for name, answer in answers.items():
+        setattr(torch.distributed, name, lambda *_, _answer=answer, **__: _answer)
+    torch.distributed.all_gather = gather
 
 
 def _import_script(path: str) -> None:
