@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from typing import Iterator
 
 from mmmigrate.code.modules.calls import Call, defined_by
@@ -10,7 +11,7 @@ from mmmigrate.code.modules.obstacles import COMPILED_OPERATOR
 from mmmigrate.findings import Finding
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
-from mmmigrate.python.codebase import Symbol
+from mmmigrate.python.codebase import Codebase, Symbol
 from mmmigrate.source.tree import as_list, walk
 
 
@@ -24,6 +25,13 @@ def of_plan(planner: Planner, plan: Plan) -> Iterator[Finding]:
     strings = {one for one in values if isinstance(one, str)}
     for call in install.calls.of_unknown([*types, *starts], install.reach.of(plan.seeds), strings):
         yield _finding(install, call, strings)
+
+
+def _arguments(codebase: Codebase, module: str, name: str | None) -> set[str]:
+    """Those of a class's constructor."""
+    members = getattr(codebase.file(module).definitions.get(name or ""), "body", ())
+    methods = (one for one in members if isinstance(one, ast.FunctionDef) and one.name == "__init__")
+    return {one.arg for method in methods for one in (*method.args.args[1:], *method.args.kwonlyargs)}
 
 
 def _finding(install: Install, call: Call, strings: set[str]) -> Finding:
@@ -40,5 +48,7 @@ def _finding(install: Install, call: Call, strings: set[str]) -> Finding:
         (module, name, _), replaced = found
         message += f"\nThe project has a PyTorch twin, {name}, in {codebase.file_name(module)}."
         step = f"write '{name}' for '{replaced}' in the old config" if replaced else "call that in its place"
+        if lacking := sorted(_arguments(codebase, module, replaced) - _arguments(codebase, module, name)):
+            step = f"let {name} take `{'`, `'.join(lacking)}` as {replaced} does, {step}"
         fix = f"{step}, and move again\nor {fix}"
     return COMPILED_OPERATOR.error(message, codebase.file(call.module).place(call.source.node), fix)

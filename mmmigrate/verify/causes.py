@@ -8,6 +8,7 @@ from typing import Callable, Iterator, Mapping, Sequence
 
 from mmmigrate.findings import Code, Finding, PathLike, Place
 from mmmigrate.inspect.exact import EXACT_TYPE
+from mmmigrate.inspect.own_types import is_carried
 from mmmigrate.source.tree import ConfigDict, walk
 from mmmigrate.verify.compare import Difference, distance
 from mmmigrate.verify.detections import Detections
@@ -145,7 +146,7 @@ def _is_from_1x(recorded: Detections, trained_on_1x: bool) -> bool:
 def _other_geometry(evidence: Evidence) -> Finding | None:
     model = evidence.tree.dict_at("model") or ConfigDict()
     is_old = all(_is_from_1x(one, evidence.trained_on_1x) for one in evidence.expected.values())
-    if model.type == EXACT_TYPE or not is_old:
+    if model.type == EXACT_TYPE or is_carried(model) or not is_old:
         return None
     parts = [part for part in walk(model) if (part.type or "").endswith(("AnchorGenerator", "BBoxCoder"))]
     is_legacy = any((part.type or "").startswith("Legacy") for part in parts)

@@ -54,4 +54,5 @@ def register() -> None:
     placement.initialise_before_training()
     if package.is_early():
         divide_whole_in = package.carried("adapters.ops.division").divide_whole_in
-        divide_whole_in(lambda module, _: module.startswith(f"{package.NAME}."))
+        carried, adapters = f"{package.NAME}.", f"{package.NAME}.adapters."
+        divide_whole_in(lambda module, _: module.startswith(carried) and not module.startswith(adapters))

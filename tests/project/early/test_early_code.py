@@ -83,7 +83,11 @@ def test_a_pytorch_twin_is_named_and_a_config_that_takes_it_moves(move, tmp_path
     failing = [name for name, verdict in moved.verdicts.items() if verdict != "moved"]
     assert failing == ["configs/default.py", "configs/fast.py"]
     moved = migrate_project(tmp_path / "old", configs="configs/fast.py")
-    assert "write 'Warp_pytorch' for 'Warp'" in moved.findings[0].fix
+    assert moved.findings[0].fix.startswith("write 'Warp_pytorch' for 'Warp'")
+    layers = tmp_path / "old/layers/warp.py"
+    layers.write_text(layers.read_text().replace("Warp:\n", "Warp:\n    def __init__(self, fast=1): pass\n"))
+    moved = migrate_project(tmp_path / "old", configs="configs/fast.py")
+    assert moved.findings[0].fix.startswith("let Warp_pytorch take `fast` as Warp does, write")
 
 
 @pytest.mark.parametrize("is_compared", [False, True])
@@ -146,6 +150,7 @@ def test_it_trains_and_detects_by_the_old_conventions(move, tmp_path, files, mor
     assert (seen["label_in_the_model"], seen["label_outside"]) == (2, [1])
     assert seen["padding"] == [7, 7, 7] and seen["rates"] == [0.01, 0.02]
     assert list(seen["scores"].values()) == [4] and seen["division_outside"] == 1.5
+    assert seen["pooled_ones"] == 1  # Our operators divide as today.
     # 21 / 2 is 10 and 3 / 2 is 1. With its last pixel, the box at 1 overlaps the one at 0 by a third.
     assert seen["grid"]["bboxes"] == [[10, 0, 11, 1], [1, 0, 2, 1]] and seen["grid"]["labels"] == [1, 1]
     # Each pixel holds its column, and the box from 10 to 11 ends at 12.

@@ -1,5 +1,6 @@
 """Runs in a moved project: trains and validates `configs/grid.py`, then detects with each config given."""
 
+import importlib
 import json
 import sys
 
@@ -23,6 +24,9 @@ seen = dict(
     scores=runner.val(),
     division_outside=(torch.tensor([3]) / 2).item(),
 )
+pool = importlib.import_module("carried.adapters.ops.sampled_pooling").deform_psroi_pool
+region = torch.tensor([[0.0, 1, 1, 6, 6]])
+seen["pooled_ones"] = pool(torch.ones(1, 1, 8, 8), region, torch.ones(0), 1, 1.0, 1, 2, 0.0).item()
 image = np.tile(np.arange(20.0)[:, None], (12, 1, 3))
 for name in sys.argv[1:]:
     found = inference_detector(init_detector(f"configs/{name}.py", device="cpu"), image).pred_instances
