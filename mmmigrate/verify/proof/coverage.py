@@ -83,7 +83,7 @@ def _not_covered(setup: dict[str, Any], training: Any, old: Job) -> Iterator[str
         )
         return
     if not setup["plan"]["can_validate"]:
-        yield "Validation during the training: up to 1.0, mmdet did that only in several processes."
+        yield "Validation during the training: up to 1.1, mmdet did that only in several processes."
     if setup["absent"]:
         yield f"Loading {', '.join(setup['absent'])}: nothing is downloaded, so only the names were compared."
     if old.skipped:

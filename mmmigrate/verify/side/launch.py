@@ -60,8 +60,9 @@ def fetch_nothing() -> None:
 
 
 def can_validate() -> bool:
-    """Up to 1.0, mmdet validated only in a run of several processes."""
-    return not re.match(r"0\.|1\.0(?!\d)", sys.modules["mmdet"].__version__)
+    """Up to 1.1, mmdet validated only in a run of several processes."""
+    alone = getattr(sys.modules.get("mmdet.apis.train"), "_non_dist_train", None)
+    return alone is None or "EvalHook" in alone.__code__.co_names
 
 
 def _custom(hooks: Any, cfg: Any) -> list[Any]:
