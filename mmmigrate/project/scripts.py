@@ -75,7 +75,8 @@ def find_scripts(inventory: Inventory) -> list[str]:
 
 def of_other_releases(inventory: Inventory, configs: Collection[Config]) -> dict[str, Finding | None]:
     """The scripts whose nearest configs are all for other toolboxes, or ran on 3.x already."""
-    foreign, found = set(foreign_configs(configs)), {}  # type: ignore[var-annotated]
+    foreign = set(foreign_configs(configs))
+    found: dict[str, Finding | None] = {}
     kinds: dict[str, set[str]] = {}
     for config in (one for one in configs if one.tree.find("model.type")):
         is_new = "default_scope" in config.tree and "data" not in config.tree

@@ -20,7 +20,8 @@ def readings(node: ast.AST) -> Iterator[tuple[ast.AST, dict[str, Any]]]:
         before.value = _parsed(_FROM_CONFIG)
         yield before, {_UNUSED: True}
     for stock in ([ast.keyword(_UNUSED, _parsed(_UNUSED))], []):
-        changed, settings = copy.deepcopy(node), {}
+        changed = copy.deepcopy(node)
+        settings: dict[str, Any] = {}
         for call in (one for one in ast.walk(changed) if isinstance(one, ast.Call)):
             is_evaluation = any(
                 not one.arg and getattr(one.value, "id", "") == "eval_cfg" for one in call.keywords
