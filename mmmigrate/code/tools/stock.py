@@ -25,7 +25,7 @@ _SPELLING = (*_BLOCKS, "ctx", "kind", "type_comment", "annotation", "returns")
 _TELLS = re.compile(r"print|(\w+\.)*(logger|logging|warnings|prog_bar)\.\w+")
 _FORMATS = frozenset(
     """
-    format join len str repr type basename round sum numel nelement parameters named_parameters
+    format join len str repr type basename sum numel nelement parameters named_parameters
     """.split()  # noqa: SIM905
 )
 # Devices and the texts of the log are no part of a result.
