@@ -15,10 +15,11 @@ _OWN_TRAINING = "trains with code of its own"
 # Each with words of an error that it must get.
 NOT_MOVED = {
     **dict.fromkeys(
-        ("BalancedGroupSoftmax", "ConsistentTeacher", "FGD", "MI-AOD", "OpenPSG", "P2BNet", "Pedestron"),
+        ("BalancedGroupSoftmax", "ConsistentTeacher", "MI-AOD", "OpenPSG", "P2BNet", "Pedestron"),
         _OWN_TRAINING,
     ),
     "SoftTeacher": _OWN_TRAINING,
+    "FGD": "ignore `distiller`",
     "CrossKD": "fork of mmdet 3.0",
     "InternImage": "PyTorch twin, DCNv3_pytorch",
     "OBBDetection": "`roi_align_rotated_ext`",
@@ -26,14 +27,13 @@ NOT_MOVED = {
 # These get an error for an edit that may matter, and the proof finds no difference.
 DOUBTED = {
     "DDQ": "own copy of mmcv",
-    "mmdetection": "`train_detector` is edited",
+    "mmdetection": "`train_detector` lacks a step",
     "QueryInst": "`train_detector` lacks a step",
-    "VarifocalNet": "`train_detector` is edited",
 }
 
 
-# Each with words of what stops its old side.
-NOT_PROVED = {"RefineMask": "lvis_v0.5_val_cocofied.json"}
+# Each with words of what stops its old side. This one needs data with a field that drawn images lack.
+NOT_PROVED = {"kaggle-global-wheat-detection": "'source'"}
 
 
 def stock_of(row):
