@@ -32,10 +32,6 @@ DOUBTED = {
 }
 
 
-# Each with words of what stops its old side. This one needs data with a field that drawn images lack.
-NOT_PROVED = {"kaggle-global-wheat-detection": "'source'"}
-
-
 def stock_of(row):
     return PROJECTS / row["mmdet"] if row["mmdet"] else None
 
@@ -71,8 +67,5 @@ def test_the_move_is_proved(row, target, torch_python, tmp_path):
     command, cache = Path(made.python).with_name("mmmigrate"), str(tmp_path / "cache")
     output = run_in(command, *words, cwd=new / row["root"], check=False, MMMIGRATE_CACHE=cache)
     proof = json.loads(output[output.index("{") :])
-    if row["folder"] in NOT_PROVED:
-        assert proof["verdict"] == "not proved" and NOT_PROVED[row["folder"]] in str(proof["findings"])
-        return
     assert proof["verdict"] == "proved"
     assert {proof["configs"][0]["parts"][part] for part in ("detections", "weights")} == {"equal"}

@@ -34,9 +34,6 @@ def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job, python: str)
         doing = _DOING[stage if endings[stage]["failure"] else "training"]
         fix = next((fix for words, fix in _FIXES.items() if words in failure["text"]), None)
         fix = fix and fix.format(python=python)
-        drawn = (endings["setup"].get("stand_ins") or {}).get("drawn")
-        if drawn and not fix and failure["text"].startswith("KeyError"):
-            fix = f"drawn images may lack what your dataset reads; put your own data at {drawn[0]}"
         message = f"the old project cannot {doing}\n{failure['text']}"
         proof.findings.append(OLD_SIDE_FAILS.error(message, _place(failure, old), fix))
     setup = endings["setup"]
