@@ -68,4 +68,6 @@ def test_the_move_is_proved(row, target, torch_python, tmp_path):
     output = run_in(command, *words, cwd=new / row["root"], check=False, MMMIGRATE_CACHE=cache)
     proof = json.loads(output[output.index("{") :])
     assert proof["verdict"] == "proved"
-    assert {proof["configs"][0]["parts"][part] for part in ("detections", "weights")} == {"equal"}
+    # The old `inference_detector` stops at this one's test-time augmentation.
+    detections = "validation" if row["folder"] == "kaggle-global-wheat-detection" else "detections"
+    assert {proof["configs"][0]["parts"][part] for part in (detections, "weights")} == {"equal"}
