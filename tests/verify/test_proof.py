@@ -300,3 +300,11 @@ def test_a_backbone_that_insists_on_absent_weights_and_a_launcher_is_proved_with
     (proof,) = prove(move(old, tmp_path / "new"), against=old, keep=None).configs
     assert (proof.findings, set(proof.parts.values())) == ([], {"equal"})
     assert any(line.startswith("Loading tiny.pth") for line in proof.not_covered)
+
+
+@pytest.mark.sweep
+def test_a_model_that_detects_nothing_is_not_proved(prove, tmp_path):
+    old = write_old(tmp_path / "old")
+    edit(old / CONFIG, "score_thr=0.01", "score_thr=1.0")
+    proof = prove(move(old, tmp_path / "new"), against=old, keep=None)
+    assert proof.verdict == "not proved" and "no detections could be compared" in str(proof.findings)

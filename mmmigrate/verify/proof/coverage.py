@@ -47,7 +47,10 @@ def conclude(proof: ConfigProof, endings: dict[str, Any], old: Job, python: str)
             message = f"the {part} are not compared, since the old project cannot give them\n{error}"
             proof.findings.append(NOT_VERIFIED.warning(message, old.config))
         proof.not_covered = list(_not_covered(setup, endings["training"], old))
-    has_detections = proof.parts["detections"] == EQUAL or proof.parts["validation"] == EQUAL
+    is_empty = proof.details.get("validation", "").endswith(" 0 detections")
+    has_detections = proof.parts["detections"] == EQUAL or (
+        proof.parts["validation"] == EQUAL and not is_empty
+    )
     if not has_errors(proof.findings) and not has_detections:
         proof.findings.append(NOT_VERIFIED.error("no detections could be compared", proof.config))
     if DIFFERENT in proof.parts.values():
