@@ -36,6 +36,10 @@ def _names(requirements: Iterable[str]) -> list[str]:
     return [Requirement(one).name.lower() for one in requirements]
 
 
+def _is_local(survey: Survey, name: str) -> bool:
+    return name in survey.packages and Path(survey.packages[name].site) == Path(survey.site)
+
+
 @dataclass
 class Installation:
     plan: Plan
@@ -58,7 +62,7 @@ class Installation:
         self._must(self._install(self._frozen(self.before, _KEPT), "--prefer-binary", *libraries))
         self.step("Installing mmdet and mmcv")
         self._replace(fetched)
-        shares_torch = self.before.packages.get("torch") and not self._is_local("torch")
+        shares_torch = self.before.packages.get("torch") and not _is_local(self.before, "torch")
         own = [
             starter_wheel(
                 self.python.scratch, self.plan.settings(self.before.site), LIBRARIES, bool(shares_torch)
@@ -77,11 +81,6 @@ class Installation:
         if complaint:
             fix = "check the network and pip's settings, and run the same command again"
             raise CANNOT_INSTALL.refusal(f"cannot install the packages: {complaint}", fix=fix)
-
-    def _is_local(self, name: str) -> bool:
-        return name in self.before.packages and Path(self.before.packages[name].site) == Path(
-            self.before.site
-        )
 
     def _versions(self) -> dict[str, str]:
         """Those of mmdet, mmcv and mmengine that are to be installed."""
@@ -164,10 +163,9 @@ class Installation:
         now = self.python.survey().packages
         if others := [name for name in OPENCV if name in now and name not in ours.packages]:
             self._must(self.python.pip("uninstall", "--yes", *others))
-            for name in (name for name in OPENCV if name in ours.packages):
-                if Path(ours.packages[name].site) == Path(ours.site):
-                    pinned = f"{name}=={ours.packages[name].version}"
-                    self._must(self.python.pip("install", "--no-deps", "--force-reinstall", pinned))
+            for name in (name for name in OPENCV if _is_local(ours, name)):
+                pinned = f"{name}=={ours.packages[name].version}"
+                self._must(self.python.pip("install", "--no-deps", "--force-reinstall", pinned))
 
     def _install_from_source(self, constraints: str, wanted: list[Wanted]) -> list[Wanted]:
         """Many old releases are plain Python, and never had a wheel. Returns the others."""

@@ -21,7 +21,7 @@ from mmmigrate.knowledge.settings import SETTINGS
 from mmmigrate.project.install import Install
 from mmmigrate.project.plan import Plan, Planner
 from mmmigrate.project.result import OWN_TRAINING
-from mmmigrate.project.training import OWN_SETTING
+from mmmigrate.project.training import OWN_SETTING, REDO_SETTING
 from mmmigrate.python.patches import Patch
 from mmmigrate.rules.audit_types import UNKNOWN_TYPE
 from mmmigrate.rules.edits import SET_TWICE
@@ -179,9 +179,8 @@ def _own_settings(planner: Planner) -> Iterator[Finding]:
             # A dict or a switch turns something on. A number or a name mostly concerns the logs.
             is_grave = any(isinstance(tree[name], (bool, dict, list)) for name in names)
             message = f"mmdet's stock tools ignore `{'`, `'.join(names)}`, which {read[names[0]]} reads"
-            fix = "do what that code did in a hook or in the model, or remove the setting"
             report = OWN_SETTING.error if is_grave else OWN_SETTING.warning
-            yield report(message, tree.place(names[0]), fix).about(OWN_TRAINING)
+            yield report(message, tree.place(names[0]), REDO_SETTING).about(OWN_TRAINING)
 
 
 def of_unmoved_code(planner: Planner, target: Target, is_v1: bool) -> Iterator[Finding]:

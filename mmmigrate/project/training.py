@@ -16,6 +16,7 @@ from mmmigrate.python.codebase import Codebase
 from mmmigrate.source.tree import ConfigDict
 
 OWN_SETTING = Code("own-setting", "Only the project's own training code reads a setting.")
+REDO_SETTING = "do what that code did in a hook or in the model, or remove the setting"
 
 _FIX = "redo the edit in a hook; `mmmigrate verify --against` shows whether it matters"
 
@@ -32,8 +33,7 @@ class LostEdits:
         for at, switch in self.switches.items():
             if key := switch.turned_by(tree):
                 message = f"`{key}` turns on the project's own training code at {at.file}:{at.line}"
-                fix = "do what that code did in a hook or in the model, or remove the setting"
-                yield OWN_SETTING.error(message, tree.place(key), fix).about(OWN_TRAINING)
+                yield OWN_SETTING.error(message, tree.place(key), REDO_SETTING).about(OWN_TRAINING)
 
 
 def of_fork(codebase: Codebase) -> LostEdits:

@@ -177,16 +177,21 @@ def compare(
     entry, found, tests = _table()[name], Comparison(), Tests(name, body, flags or {})
     bits = {mark: 1 << index for index, mark in enumerate(entry["statements"].split())}
 
+    def without_settings(edit: Statement) -> Statement:
+        """The stock statement, if the edit only wrote settings into one."""
+        for node, settings in readings(edit.node):
+            for before in outline([node], edit.under):
+                if before.fingerprint in bits:
+                    edit = before._replace(node=edit.node)
+                    found.settings.update(settings)
+        return edit
+
     def visit(block: list[Statement], is_function: bool) -> None:
         pending = block[::-1]
         while pending:
             one = pending.pop()
-            for node, settings in (
-                readings(one.node) if takes_settings and one.fingerprint not in bits else ()
-            ):
-                for before in (before for before in outline([node], one.under) if before.fingerprint in bits):
-                    one = before._replace(node=one.node)
-                    found.settings.update(settings)
+            if takes_settings and one.fingerprint not in bits:
+                one = without_settings(one)
             if one.fingerprint in bits:
                 found.stock.append(one)
                 visit(one.inner, isinstance(one.node, ast.FunctionDef))

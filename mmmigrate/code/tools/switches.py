@@ -11,9 +11,8 @@ from mmmigrate.knowledge.scripts import SET_BY_TOOLS
 from mmmigrate.knowledge.training import WITH_WHOLE_CONFIG
 from mmmigrate.python.module import index_of
 from mmmigrate.source.read.budget import Unknown
+from mmmigrate.source.read.effect import ABSENT
 from mmmigrate.source.tree import ConfigDict, Opaque
-
-_ABSENT = object()
 
 
 class Switch(NamedTuple):
@@ -111,17 +110,17 @@ class _Reading:
 
     def _called(self, function: ast.expr, values: list[Any]) -> Any:
         if getattr(function, "id", None) == "hasattr" and len(values) == 2:
-            return self._entry(*values) is not _ABSENT
+            return self._entry(*values) is not ABSENT
         if isinstance(function, ast.Attribute) and function.attr == "get" and values:
             values = [self._value(function.value), *values, None][:3]
         elif getattr(function, "id", None) != "getattr" or len(values) != 3:
             raise Unknown
         found = self._entry(*values[:2])
-        return values[2] if found is _ABSENT else found
+        return values[2] if found is ABSENT else found
 
     def _compared(self, operator: ast.cmpop, left: Any, right: Any) -> bool:
         if isinstance(operator, (ast.In, ast.NotIn)):
-            return (self._entry(right, left) is not _ABSENT) == isinstance(operator, ast.In)
+            return (self._entry(right, left) is not ABSENT) == isinstance(operator, ast.In)
         if isinstance(operator, (ast.Is, ast.IsNot)) and (right is None or isinstance(right, bool)):
             return (left is right) == isinstance(operator, ast.Is)
         if isinstance(operator, (ast.Eq, ast.NotEq)) and not isinstance(left, (dict, list, tuple)):
@@ -133,13 +132,13 @@ class _Reading:
             raise Unknown
         if holder is self._tree:
             self.keys.append(key)
-        found = holder.get(key, _ABSENT)
+        found = holder.get(key, ABSENT)
         if isinstance(found, Opaque) or (holder is self._tree and key in SET_BY_TOOLS):
             raise Unknown
         return self._known(found) if holder is self._flags else found
 
     @staticmethod
     def _known(value: Any) -> Any:
-        if value is _ABSENT:
+        if value is ABSENT:
             raise Unknown
         return value

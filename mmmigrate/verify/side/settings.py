@@ -60,8 +60,11 @@ def take_offline(cfg: Any, empty: str | None) -> list[str]:
         for key in ("pretrained", "teacher_ckpt"):
             if is_absent(part.get(key)):
                 part[key] = empty
-        for one in [one for one in dicts_in(part.get("init_cfg")) if is_absent(one.get("checkpoint"))]:
-            one["checkpoint"], part["init_cfg"] = empty, empty and part["init_cfg"]
+        lacking = [one for one in dicts_in(part.get("init_cfg")) if is_absent(one.get("checkpoint"))]
+        for one in lacking:
+            one["checkpoint"] = empty
+        if lacking and not empty:
+            part["init_cfg"] = None
         if part.get("type") in ("SyncBN", "MMSyncBN"):
             part["type"] = "BN"
     first = cfg.get("resume_from") or cfg.get("load_from")
